@@ -1,7 +1,13 @@
 """The user's login to Anthropic. It is read anew for each request, and never refreshed or written."""
 
+import getpass
+import hashlib
 import os
+import subprocess
+import sys
 import time
+import unicodedata
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -31,6 +37,8 @@ class Login(msgspec.Struct, frozen=True):
     variable: str
     """Holds the secret unless `file` does. The agent gets a stand-in under this name, and so knows the kind."""
     file: Path | None = None
+    keychain_item: str | None = None
+    """On macOS it comes before `file`, which Claude Code writes only when the Keychain is out of reach."""
 
     def describe(self) -> str:
         if self.file:
@@ -38,7 +46,7 @@ class Login(msgspec.Struct, frozen=True):
         return f"subscription ({TOKEN})" if self.variable == TOKEN else f"billed per token ({self.variable})"
 
     def headers(self) -> dict[str, str]:
-        secret = _read_subscription(self.file) if self.file else os.environ.get(self.variable, "").strip()
+        secret = _read_subscription(self) if self.file else os.environ.get(self.variable, "").strip()
         return {"x-api-key": secret} if self.variable == KEY else {"authorization": f"Bearer {secret}"}
 
     def refused(self) -> str:
@@ -49,33 +57,56 @@ class Login(msgspec.Struct, frozen=True):
 
 
 def find_login(settings: AgentSettings) -> Login:
-    folder = settings.profile or os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"
-    file = Path(os.path.expanduser(folder), ".credentials.json")
+    chosen = os.path.expanduser(settings.profile or os.environ.get("CLAUDE_CONFIG_DIR") or "")
+    file = Path(chosen or os.path.expanduser("~/.claude"), ".credentials.json")
     variables = {"subscription": (TOKEN,), "api-key": (BEARER, KEY), None: (TOKEN, BEARER, KEY)}[settings.login]
     for variable in variables:
         if os.environ.get(variable, "").strip():
             return Login(variable)
     if settings.login == "api-key":
         raise UsageError(f"`login: api-key` is chosen, and {KEY} is not set", f"Set {KEY}, or remove `login`.")
-    if _stored_subscription(file):
-        return Login(TOKEN, file)
+    stored = Login(TOKEN, file, _keychain_item(chosen) if sys.platform == "darwin" else None)
+    if _stored_subscription(stored):
+        return stored
     or_key = "" if settings.login else f", or set {KEY}"
     raise UsageError(
-        f"Claude Code has no login (no subscription in {file})", f"Run `claude auth login`, or {_NEW_TOKEN}{or_key}."
+        f"Claude Code has no login (no subscription in {_places(stored)})",
+        f"Run `claude auth login`, or {_NEW_TOKEN}{or_key}.",
     )
 
 
-def _read_subscription(file: Path) -> str:
-    subscription = _stored_subscription(file)
+def _keychain_item(chosen_folder: str) -> str:
+    digest = hashlib.sha256(os.fsencode(unicodedata.normalize("NFC", chosen_folder))).hexdigest()
+    return "Claude Code-credentials" + f"-{digest[:8]}" * bool(chosen_folder)
+
+
+def _places(login: Login) -> str:
+    return f"the Keychain, which may be locked, or {login.file}" if login.keychain_item else str(login.file)
+
+
+def _read_subscription(login: Login) -> str:
+    subscription = _stored_subscription(login)
     if not subscription:
-        raise LoginLapsed(f"the subscription login is gone from {file}. Run `claude auth login`.")
+        raise LoginLapsed(f"the subscription login is gone from {_places(login)}. Run `claude auth login`.")
     if subscription.expires_at and subscription.expires_at / 1000 <= time.time():
         raise LoginLapsed(f"the subscription login has expired. {_RENEW}")
     return subscription.access_token
 
 
-def _stored_subscription(file: Path) -> _Subscription | None:
-    try:
-        return msgspec.json.decode(file.read_bytes(), type=_Credentials).claude_ai_oauth
-    except (OSError, ValueError):
-        return None
+def _stored_subscription(login: Login) -> _Subscription | None:
+    decode = msgspec.json.Decoder(_Credentials).decode
+    if login.keychain_item:
+        with suppress(OSError, ValueError, subprocess.TimeoutExpired):
+            return decode(_ask_keychain(login.keychain_item)).claude_ai_oauth
+    if login.file:
+        with suppress(OSError, ValueError):
+            return decode(login.file.read_bytes()).claude_ai_oauth
+    return None
+
+
+def _ask_keychain(item: str) -> bytes:
+    # Claude Code stores the item through this program, which may therefore read it without a dialogue.
+    command = ["security", "find-generic-password", "-w", "-s", item, "-a", getpass.getuser()]
+    shown = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=10).stdout.strip()
+    # A secret that holds anything but printable ASCII is shown in hexadecimal.
+    return shown if shown.startswith(b"{") else bytes.fromhex(shown.decode())
