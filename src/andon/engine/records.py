@@ -20,6 +20,8 @@ from andon.core.wave import Wave, WaveEvent, WaveStarted
 from andon.engine.journal import Journal
 from andon.system.locks import Lock
 
+ACTIVITY = "activity.log"
+"""In a step's folder: what it has been doing, a line at a time."""
 _PROJECTION = "standings_3"
 """Derived from the events. Give it a new name when its shape changes, and it is rebuilt."""
 _CHANGING = "state, updated_at, tokens, cache_reads, usd, unknowns, body"

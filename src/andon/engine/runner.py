@@ -15,9 +15,11 @@ from andon.core.requests import Request, request_for
 from andon.core.results import Result
 from andon.core.run import Run
 from andon.core.stops import Stop
+from andon.core.text import one_line
 from andon.core.units import Usage
 from andon.engine import branches, waiting
 from andon.engine.engine import Engine
+from andon.engine.records import ACTIVITY
 from andon.steps.perform import abandon, interrupt, perform, recover
 from andon.steps.workshop import Workshop
 from andon.system.faults import fault_point
@@ -123,6 +125,12 @@ class _Watcher(Struct):
 
     def activity(self, text: str) -> None:
         self.engine.observer.activity(self.run, text)
+        # For those who watch from another process. A full disk must not end the call.
+        with contextlib.suppress(OSError):
+            folder = self.engine.shop.folder(self.run.id, self.request.address)
+            folder.mkdir(parents=True, exist_ok=True)
+            with (folder / ACTIVITY).open("a", encoding="utf-8") as log:
+                log.write(f"{one_line(text)}\n")
 
     def spent(self, usage: Usage) -> None:
         self.engine.records.record(self.run.id, e.Spent(self.request.address, usage))
