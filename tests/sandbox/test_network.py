@@ -7,6 +7,7 @@ from support.tools import need
 
 from andon.core.errors import LaunchError
 from andon.sandbox import destinations
+from andon.sandbox.egress import board_lock
 from andon.sandbox.job import Answer, Forward, Network
 
 # An empty list of exceptions makes curl use the proxy for loopback too.
@@ -27,6 +28,15 @@ def test_a_job_has_only_its_own_loopback(bench, server):
 def test_a_listed_port_is_lent(bench, server):
     for network in (Network(ports=(server.port,)), Network(hosts=(f"localhost:{server.port}",))):
         assert bench.output(f"curl -sS http://localhost:{server.port}/a", network=network) == "GET /a 0"
+
+
+@pytest.mark.parametrize("way", ["curl -sS", PROXIED, f"{PROXIED} --proxytunnel"], ids=["lent", "plain", "tunnel"])
+def test_no_setting_opens_the_port_of_a_board(bench, server, way):
+    network = Network(ports=(server.port,), hosts=("localhost",))
+    with board_lock(bench.state, server.port):
+        assert bench.run(f"{way} -f http://localhost:{server.port}", network=network).code != 0
+    assert server.requests == []
+    assert bench.output(f"{way} -f http://localhost:{server.port}/a", network=network) == "GET /a 0"
 
 
 @BOTH_WAYS

@@ -52,7 +52,7 @@ class Bubblewrap:
             if job.network:
                 from andon.sandbox.gateway import Gateway
 
-                gateway = Gateway(supervisor, services)
+                gateway = Gateway(supervisor, services, Path(self._state))
                 argv, channel = gateway.open_in_sandbox(job.network, argv)
                 variables, descriptors = gateway.variables, [channel]
             inputs = Inputs(stack)

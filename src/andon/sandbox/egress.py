@@ -5,6 +5,7 @@ import base64
 import socket
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
+from pathlib import Path
 from urllib.parse import SplitResult, unquote, urlsplit
 
 import h11
@@ -13,14 +14,20 @@ from andon.core.errors import LaunchError
 from andon.sandbox import destinations
 from andon.sandbox.job import Network
 from andon.sandbox.wire import Client, Streams, carry, splice
+from andon.system.locks import Lock
 
 CONNECT_TIMEOUT = 15
 _NOT_PASSED_ON = (b"host", b"connection", b"expect", b"keep-alive", b"proxy-connection", b"proxy-authorization")
 
 
+def board_lock(state: Path, port: int) -> Lock:
+    """Held while a board serves on that port. It can sign, so no setting opens it to a job."""
+    return Lock(state / "boards" / str(port))
+
+
 class Egress:
-    def __init__(self, network: Network, note: Callable[[str], None]) -> None:
-        self._network, self._note = network, note
+    def __init__(self, network: Network, note: Callable[[str], None], state: Path) -> None:
+        self._network, self._note, self._state = network, note, state
 
     async def handle(self, job: Streams) -> None:
         client = Client(job)
@@ -38,7 +45,8 @@ class Egress:
             if not addresses:
                 await self._refuse(client, 403, f"{host}:{port} is not open; list it under `sandbox.network`")
                 return
-            server = await (_connect([proxy.hostname or ""], proxy.port or 80) if proxy else _connect(addresses, port))
+            next_hop = ([proxy.hostname or ""], proxy.port or 80) if proxy else (addresses, port)
+            server = await _connect(*next_hop, self._state)
         except ValueError as error:
             await client.answer(400, f"andon: {error}\n".encode())
             return
@@ -82,16 +90,21 @@ class Egress:
         await client.answer(status, f"andon: {reason}\n".encode())
 
 
-async def lend_port(port: int, job: Streams) -> None:
-    server = await _connect(["127.0.0.1", "::1"], port)
+async def lend_port(port: int, state: Path, job: Streams) -> None:
+    server = await _connect(["127.0.0.1", "::1"], port, state)
     with closing(server[1]):
         await splice(job, server)
 
 
-async def _connect(addresses: Sequence[str], port: int) -> Streams:
+async def _connect(addresses: Sequence[str], port: int, state: Path) -> Streams:
     async def attempt(address: str) -> Streams:
         async with asyncio.timeout(CONNECT_TIMEOUT):
-            return await asyncio.open_connection(address, port)
+            reader, writer = await asyncio.open_connection(address, port)
+        # Asked of the connection, since any number of names lead to this machine.
+        if board_lock(state, port).is_held() and destinations.is_this_machine(writer.get_extra_info("peername")[0]):
+            writer.close()
+            raise ConnectionRefusedError("andon's board is open to no job")
+        return reader, writer
 
     for address in addresses[:-1]:
         with suppress(OSError):

@@ -23,10 +23,10 @@ PROVIDER_PORT, EGRESS_PORT = 61080, 61081
 class Gateway:
     """Serves until `stack` is closed."""
 
-    def __init__(self, supervisor: Supervisor, stack: AsyncExitStack) -> None:
+    def __init__(self, supervisor: Supervisor, stack: AsyncExitStack, state: Path) -> None:
         self.variables: dict[str, str] = {}
         """Those that show the job its ways out."""
-        self._supervisor = supervisor
+        self._supervisor, self._state = supervisor, state
         self._resources = AsyncExitStack()
         self._tasks: list[asyncio.Task[None]] = []
         self._token = os.urandom(16).hex()
@@ -78,9 +78,9 @@ class Gateway:
         if port == PROVIDER_PORT and self._network.provider:
             self._start(self._relay(listener, self._network.provider))
         elif port == EGRESS_PORT:
-            self._start(wire.serve(listener, egress.Egress(self._network, self._note).handle))
+            self._start(wire.serve(listener, egress.Egress(self._network, self._note, self._state).handle))
         else:
-            self._start(wire.serve(listener, functools.partial(egress.lend_port, port)))
+            self._start(wire.serve(listener, functools.partial(egress.lend_port, port, self._state)))
 
     async def _relay(self, listener: socket.socket, provider: Provider) -> None:
         # httpx is slow to import. By now the agent is starting up too.

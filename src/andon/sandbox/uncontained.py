@@ -43,7 +43,7 @@ class Uncontained:
             if job.network.provider:
                 from andon.sandbox.gateway import Gateway
 
-                gateway = Gateway(supervisor, services)
+                gateway = Gateway(supervisor, services, self._folder.parent)
                 gateway.open_on_host(job.network.provider)
                 variables |= gateway.variables
             watched, held = os.pipe()
