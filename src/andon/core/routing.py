@@ -15,7 +15,7 @@ from andon.core.values import Condition, alternatives, look_up, reference
 def route(run: Run, frame: Frame, name: str, result: Result) -> e.Routed | e.Stopped:
     path = frame.prefix + name
     for index, each in enumerate(frame.flow.routes(name, result.outcome)):
-        rule = f"{'again' if each.again else 'goto'} {name} {each.counts_as or f'{result.outcome} {index}'}"
+        rule = rule_of(name, result.outcome, index, each)
         most = bound(frame, each)
         is_open = most is None or frame.loops[rule] < most
         if is_open and holds(run, frame, name, each.condition) and _reaches(frame, name, each, result):
@@ -29,6 +29,11 @@ def route(run: Run, frame: Frame, name: str, result: Result) -> e.Routed | e.Sto
     if result.outcome in PASSING:
         return e.Routed(path, goto=frame.flow.step(name).then)
     return stop(result.stop or (result.outcome if result.outcome in STOP_STATES else "blocked"), path, result)
+
+
+def rule_of(name: str, outcome: str, index: int, each: Route) -> str:
+    """The name under which a route's turns are counted."""
+    return f"{'again' if each.again else 'goto'} {name} {each.counts_as or f'{outcome} {index}'}"
 
 
 def _lister(frame: Frame, name: str) -> str | None:
