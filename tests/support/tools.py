@@ -11,7 +11,7 @@ TOOLS = Path(os.environ.get("ANDON_TEST_TOOLS") or Path(__file__).parents[2] / "
 
 def need(program):
     """The program's path, from the tests' own install first. A missing one skips the test, or fails it in CI."""
-    folders = [TOOLS / "node_modules/.bin", TOOLS / "bin", TOOLS / "conda/bin"]
+    folders = [TOOLS / "node_modules/.bin", TOOLS / "bin", TOOLS / "conda/bin", TOOLS / "srt/node_modules/.bin"]
     # An agent CLI that the user installed is theirs, with their settings: never drive it.
     on_path = [] if program == "claude" else os.get_exec_path()
     found = shutil.which(program, path=os.pathsep.join(map(str, [*folders, *on_path])))

@@ -65,6 +65,10 @@ class SandboxSettings(Openings, frozen=True):
     """Openings for agents and checks alike, and under `checks` those for checks alone."""
 
     checks: Openings = Openings()
+    backend: Literal["bubblewrap", "runtime"] | None = None
+    """Unset, it is Anthropic's sandbox runtime on macOS and bubblewrap elsewhere."""
+    loopback: Literal["closed", "shared"] = "closed"
+    """On macOS, where a job cannot have its own: whether all of this machine's is open to it."""
 
     def for_checks(self) -> Openings:
         return Openings(*(getattr(self, name) + getattr(self.checks, name) for name in Openings.__struct_fields__))

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, ExitStack, suppress
 from pathlib import Path
+from typing import Final
 
 from andon.core.errors import LaunchError
 from andon.sandbox import diagnosis, mount_points, system
@@ -24,6 +25,8 @@ from andon.system.tasks import to_the_end
 
 
 class Bubblewrap:
+    kind: Final = "bubblewrap"
+
     def __init__(self, state: Path) -> None:
         self._state = os.path.realpath(state)
         self._program = shutil.which("bwrap")
@@ -161,6 +164,8 @@ def _isolation() -> Sequence[str]:
 
 def _real_path(path: Path) -> str:
     """Asked of the kernel, which is far quicker than os.path.realpath. Raises OSError if nothing is there."""
+    if sys.platform != "linux":
+        return os.path.realpath(path, strict=True)
     descriptor = os.open(path, os.O_PATH)
     try:
         return os.readlink(f"/proc/self/fd/{descriptor}")

@@ -65,6 +65,8 @@ class Network(Struct, frozen=True):
     """Ports of this machine's loopback, which appear on the job's."""
     public: bool = False
     provider: Provider | None = None
+    serves: tuple[int, ...] = ()
+    """Ports on which the job's own services listen, for a sandbox that must be told."""
 
     def __bool__(self) -> bool:
         return bool(self.hosts or self.ports or self.public or self.provider)
@@ -98,8 +100,12 @@ class Exit(Struct, frozen=True):
 
 class Sandbox(Protocol):
     @property
+    def kind(self) -> Literal["bubblewrap", "runtime", "none"]:
+        """Only bubblewrap can show a folder at another path."""
+
+    @property
     def has_overlays(self) -> bool:
-        """Whether a `copy` mount costs nothing. Otherwise it is read-only, or with no sandbox a real copy."""
+        """Whether a `copy` mount costs nothing. Otherwise it is read-only, or with no bubblewrap a real copy."""
 
     def probe(self) -> str:
         """Tries the sandbox and describes it. Raises UsageError, with the remedy, if it cannot start."""

@@ -3,6 +3,7 @@
 import functools
 import os
 import stat
+import sys
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
@@ -134,8 +135,9 @@ def _mounting(mount: Mount, source: str, overlays: bool, inputs: Inputs) -> list
 
 
 def _nameless_file() -> int:
-    with suppress(AttributeError, OSError):  # Some builds of Python lack it.
-        return os.memfd_create("andon")
+    if sys.platform == "linux":
+        with suppress(AttributeError, OSError):  # Some builds of Python lack it.
+            return os.memfd_create("andon")
     import tempfile
 
     with tempfile.TemporaryFile() as file:

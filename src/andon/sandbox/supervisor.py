@@ -3,6 +3,7 @@
 import asyncio
 import os
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -146,11 +147,12 @@ async def until_gone(pid: int, is_gone: Callable[[], bool]) -> None:
         return
     with ExitStack() as stack:
         loop, ended, pause = asyncio.get_running_loop(), asyncio.Event(), 0.002
-        with suppress(AttributeError, OSError):  # It takes Linux 5.3, and a Python that was built for it.
-            stack.callback(os.close, handle := os.pidfd_open(pid))
-            loop.add_reader(handle, ended.set)
-            stack.callback(loop.remove_reader, handle)
-            pause = 1
+        if sys.platform == "linux":
+            with suppress(AttributeError, OSError):  # It takes Linux 5.3, and a Python that was built for it.
+                stack.callback(os.close, handle := os.pidfd_open(pid))
+                loop.add_reader(handle, ended.set)
+                stack.callback(loop.remove_reader, handle)
+                pause = 1
         while not is_gone():
             await _wait(ended, pause)
 

@@ -6,6 +6,7 @@ import sys
 import tempfile
 from contextlib import AsyncExitStack, ExitStack
 from pathlib import Path
+from typing import Final
 
 from andon.sandbox import system
 from andon.sandbox.job import Exit, Job, Mount
@@ -21,6 +22,7 @@ _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
 
 
 class Uncontained:
+    kind: Final = "none"
     has_overlays = False
 
     def __init__(self, state: Path) -> None:
