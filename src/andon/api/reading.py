@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from andon.api.session import Session
 from andon.api.status import summarise
-from andon.core.change import HOME, fingerprint
+from andon.core.change import HOME, Change, fingerprint
 from andon.core.events import Shown
 from andon.core.evidence import cautions, current_review, write_up
 from andon.core.run import Run
@@ -23,14 +23,16 @@ class Reading(Struct, frozen=True):
     fingerprint: str
     """Of the branch as it is now. If it is not the run's, someone has committed there and no check has seen it."""
     change: Outline
+    content: Change
 
 
 def read(session: Session, ticket: str) -> Reading:
     run = session.find(ticket)
-    standing = session.records.standing(run.project, run.ticket.id) or Standing.of(run)
+    latest = session.records.standing(run.project, run.ticket.id)
+    standing = latest if latest and latest.run == run.id else Standing.of(run)
     is_settled = standing.state not in (*ENDED, "queued", "running", "interrupted") and not run.live
     change = on_branch(session.checkouts, run) if is_settled else run.change
-    return Reading(run, standing, fingerprint(change), outline(session.checkouts, run.sites, change))
+    return Reading(run, standing, fingerprint(change), outline(session.checkouts, run.sites, change), change)
 
 
 def mark_shown(session: Session, reading: Reading) -> None:

@@ -71,9 +71,11 @@ class Session:
         return ticket if self.is_in_project and project == self.project else f"{Path(project).name}:{ticket}"
 
     def find(self, name: str) -> Run:
-        """The latest run of `id` or `project:id`."""
+        """The latest run of `id` or `project:id`, or the run whose own id that is."""
         if self.is_in_project and (own := self.records.standing(self.project, name)):
             return self.records.runs[own.run]
+        if name in self.records.runs:
+            return self.records.runs[name]
         everywhere = self.records.standings()
         found = [each for each in everywhere if f"{Path(each.project).name}:{each.ticket}" == name]
         found = found or [each for each in everywhere if each.ticket == name and self.has_in_view(each.project)]

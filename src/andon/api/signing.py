@@ -1,10 +1,10 @@
 """The gate: what a human says of a change."""
 
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from andon.api.driving import Outcome, drive
-from andon.api.session import Session, in_agent_shell
+from andon.api.session import Session, in_agent_shell, refuse_inside_call
 from andon.core import gate
 from andon.core.change import fingerprint as fingerprint_of
 from andon.core.errors import ForAHuman, Refusal, UsageError
@@ -29,34 +29,12 @@ def approve(
     """Signs each change as it was last shown, or exactly `fingerprint`. If one is refused, none is signed."""
     if fingerprint and len(tickets) > 1:
         raise UsageError("A fingerprint names one change.", "Approve one ticket at a time with it.")
-    if overrule is not None:
-        _require_text(overrule, "--overrule")
-    runs, records = [session.find(ticket) for ticket in dict.fromkeys(tickets)], session.records
-    if in_agent_shell():
-        names = shlex.join(tickets)
-        raise ForAHuman(
-            "A coding agent cannot sign.", f"Ask your user to type, in their own terminal: andon show {names}"
-        )
+    runs = [session.find(ticket) for ticket in dict.fromkeys(tickets)]
+    _sign(session, runs, fingerprint, note, overrule, author)
 
     async def work(crew: Crew) -> None:
-        signers = {run.project: session.signer(run.project, author) for run in runs}
-        with records.transaction():
-            rejected = records.rejected_fingerprints()
-            signatures = {}
-            if not fingerprint:
-                _require_read(session, [records.runs[run.id] for run in runs])
-            for run in (records.runs[run.id] for run in runs):
-                by = signers[run.project]
-                gate.require_open(run)
-                _require_untouched(session, run)
-                signatures[run] = gate.sign(
-                    run, by, fingerprint=fingerprint, rejected=rejected, note=note, overrule=overrule or ""
-                )
-            for run, signature in signatures.items():
-                if not run.signature:
-                    records.record(run.id, signature)
         crew.concerned |= dict.fromkeys(run.id for run in runs)
-        for project in signers if merge else ():
+        for project in dict.fromkeys(run.project for run in runs) if merge else ():
             crew.land(project)
 
     outcome = drive(session, work, about=[run.id for run in runs])
@@ -65,17 +43,71 @@ def approve(
     return outcome
 
 
+def sign(
+    session: Session,
+    ticket: str,
+    fingerprint: str,
+    *,
+    note: str = "",
+    overrule: str | None = None,
+    author: str | None = None,
+) -> None:
+    """Signs exactly `fingerprint` and lands nothing, so it is quick and needs no event loop. `land` does the rest."""
+    if not fingerprint:
+        raise UsageError("A signature needs the fingerprint of what was read.")
+    _sign(session, [session.find(ticket)], fingerprint, note, overrule, author)
+
+
+def _sign(
+    session: Session, runs: Sequence[Run], fingerprint: str | None, note: str, overrule: str | None, author: str | None
+) -> None:
+    if overrule is not None:
+        _require_text(overrule, "--overrule")
+    if in_agent_shell():
+        names = shlex.join(session.name(run.project, run.ticket.id) for run in runs)
+        raise ForAHuman(
+            "A coding agent cannot sign.", f"Ask your user to type, in their own terminal: andon show {names}"
+        )
+    refuse_inside_call()
+    records, signers = session.records, {run.project: session.signer(run.project, author) for run in runs}
+    with records.transaction():
+        rejected = records.rejected_fingerprints()
+        signatures = {}
+        if not fingerprint:
+            _require_read(session, [records.runs[run.id] for run in runs])
+        for run in (records.runs[run.id] for run in runs):
+            by = signers[run.project]
+            gate.require_open(run)
+            _require_untouched(session, run)
+            signatures[run] = gate.sign(
+                run, by, fingerprint=fingerprint, rejected=rejected, note=note, overrule=overrule or ""
+            )
+        for run, signature in signatures.items():
+            if not run.signature:
+                records.record(run.id, signature)
+
+
 def merge(session: Session, tickets: Sequence[str] = ()) -> Outcome:
     """Lands all that is signed, and pushes what is owed. Naming tickets makes it an error that they are not."""
-    for run in map(session.find, tickets):
+    runs = [session.find(ticket) for ticket in tickets]
+    for run in runs:
         gate.require_signed(run)
-    projects = dict.fromkeys(each.project for each in session.standings() if each.state == "signed" or each.unpushed)
+    in_view = filter(session.has_in_view, _owed(session))
+    return land(session, [*in_view, *(run.project for run in runs)], about=[run.id for run in runs])
+
+
+def land(session: Session, projects: Iterable[str] | None = None, *, about: Collection[str] = ()) -> Outcome:
+    """Lands all that is signed in those projects, or in every one: each project's as one batch."""
 
     async def work(crew: Crew) -> None:
-        for project in projects | dict.fromkeys(session.find(ticket).project for ticket in tickets):
+        for project in dict.fromkeys(_owed(session) if projects is None else projects):
             crew.land(project)
 
-    return drive(session, work, about=[session.find(ticket).id for ticket in tickets])
+    return drive(session, work, about)
+
+
+def _owed(session: Session) -> list[str]:
+    return [each.project for each in session.records.unsettled() if each.state == "signed" or each.unpushed]
 
 
 def reject(session: Session, ticket: str, note: str, *, author: str | None = None) -> Outcome:

@@ -31,6 +31,10 @@ def next_step(session: Session, standing: Standing) -> str | None:
     return next_command(name, standing.state, standing.stop)
 
 
+def resume_command(session: Session, standing: Standing) -> str:
+    return f"andon resume {shlex.quote(session.name(standing.project, standing.ticket))}"
+
+
 def _way_to_push(session: Session, standing: Standing) -> str:
     run = session.records.runs[standing.run]
     if not (run.published and run.published.is_behind and run.settings.push):
@@ -97,7 +101,7 @@ def summarise(session: Session, standing: Standing) -> dict[str, Any]:
 def pending(session: Session, *, everywhere: bool = False) -> list[Standing]:
     """All that waits for a human, oldest first."""
     waits = ("waiting", "signed", "stopped", "paused")
-    everything = session.standings(everywhere=everywhere)
+    everything = [each for each in session.records.unsettled() if everywhere or session.has_in_view(each.project)]
     standings = [each for each in everything if each.state in waits or each.reopened or each.unpushed]
     closed = {project: _closed_in_plan(project) for project in {each.project for each in standings if each.stop}}
 

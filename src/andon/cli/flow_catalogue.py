@@ -11,10 +11,9 @@ import msgspec
 from andon.api import flows
 from andon.api.catalogue import Entry, entries
 from andon.api.session import Session
-from andon.cli.story import cost
 from andon.cli.terminal import Line, Styled, bold, command, dim, explain, paragraph, print_json, say, show
 from andon.core.errors import Refusal, UsageError
-from andon.core.units import Usage, count
+from andon.core.units import Usage, cost, count
 from andon.core.wave import Overrides
 from andon.project import catalogue
 from andon.project.documents import did_you_mean

@@ -11,11 +11,10 @@ from andon.api.flows import name_of_open_run
 from andon.api.session import Session
 from andon.api.status import next_step, summarise
 from andon.cli.flow_words import NODE_KEYS
-from andon.cli.story import cost
 from andon.cli.terminal import Line, Styled, bold, command, dim, paragraph, print_json, say, show, state, table
 from andon.core.run import Run
 from andon.core.standing import Standing
-from andon.core.units import format_usd
+from andon.core.units import cost, format_usd
 
 _STYLES = {"done": "green", "current": "yellow", "ready": "cyan"}
 _HEADER = ("step", "state", "tries", "verdict", "accepted", "cost", "by")

@@ -6,11 +6,10 @@ from pathlib import Path
 
 from andon.api import granting
 from andon.api.session import Session
-from andon.cli.story import cost
 from andon.cli.terminal import Line, Styled, bold, clock, command, dim, paragraph, print_json, say, show, table
 from andon.core.errors import UsageError
 from andon.core.grants import Grant
-from andon.core.units import Budget, Usage
+from andon.core.units import Budget, Usage, cost
 
 
 def grant(args: Namespace) -> int:

@@ -12,7 +12,7 @@ from andon.core import events as e
 from andon.core import wave as w
 from andon.core.run import Run
 from andon.core.text import one_line
-from andon.core.units import count, format_seconds
+from andon.core.units import cost, count, format_seconds
 
 _VERDICTS = (e.Signed, e.Rejected, e.Revised)
 Told = tuple[float, Run, e.RunEvent, Line | None]
@@ -51,7 +51,7 @@ def log(args: Namespace) -> int:
         show(
             [
                 [],
-                [f"In all: {story.cost(run.usage)}."],
+                [f"In all: {cost(run.usage)}."],
                 [dim(f"Briefs and raw output: {session.state / 'runs' / run.id}")],
             ]
         )

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from andon.api import status as api
 from andon.api.session import Session
 from andon.cli.status import condition, sleepers
-from andon.cli.story import cost
 from andon.cli.terminal import Line, bold, clock, command, dim, paragraph, print_json, show, table
 from andon.cli.wave_end import grant_lines, some, stands_with_wave, unstarted, wave_end
 from andon.core.draw import way_on
 from andon.core.standing import Standing
+from andon.core.units import cost
 from andon.core.wave import Wave
 
 

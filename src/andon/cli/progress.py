@@ -17,7 +17,7 @@ from andon.cli.wave_end import grant_lines
 from andon.core.events import RunEvent, StepFinished, StepStarted
 from andon.core.run import Run
 from andon.core.text import listed
-from andon.core.units import Usage, format_seconds, format_tokens
+from andon.core.units import Usage, cost, format_seconds, format_tokens
 from andon.core.wave import Wave
 from andon.engine.observer import Observer
 
@@ -124,7 +124,7 @@ class Progress(Observer):
             yield [spinner, f"  {busy[0]}  ", dim(format_seconds(now - busy[1]))]
         if wave := self._wave:
             spent = sum((run.usage for run in runs), Usage())
-            yield [dim(f"{wave.id}: {story.cost(spent)}, of {wave.budget}. Ctrl-C pauses.")]
+            yield [dim(f"{wave.id}: {cost(spent)}, of {wave.budget}. Ctrl-C pauses.")]
 
 
 def _live_steps(run: Run) -> str:

@@ -9,11 +9,10 @@ from datetime import date, datetime, timedelta
 
 from andon.api import stats as api
 from andon.api.session import Session
-from andon.cli import story
 from andon.cli.terminal import Line, bold, dim, print_json, say, show, table
 from andon.core.errors import UsageError
 from andon.core.stats import Tally, Wait, Waits
-from andon.core.units import count, format_seconds, format_tokens, seconds
+from andon.core.units import cost, count, format_seconds, format_tokens, seconds
 
 _MOST_DAYS = 14
 _MOST_WAVES = 20
@@ -78,7 +77,7 @@ def _stops(tally: Tally) -> str:
 
 def _summary(total: Tally) -> Iterator[Line]:
     work = (count(total.calls, "agent call"), count(total.fixes, "fix", "fixes"), count(total.stops.total(), "stop"))
-    spent = story.cost(total.usage)
+    spent = cost(total.usage)
     yield [bold(f"{count(len(total.tickets), 'ticket')}, {total.landed} landed"), f": {', '.join(work)}, {spent}"]
     if total.usage.cache_reads:
         yield [dim(f"Tokens leave out {format_tokens(total.usage.cache_reads)} read from the cache.")]

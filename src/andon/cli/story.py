@@ -9,8 +9,8 @@ from andon.core.results import MAIN, CheckResult, Result
 from andon.core.run import Run
 from andon.core.stops import STOP_STATES
 from andon.core.text import listed, one_line
-from andon.core.units import Usage, count, format_seconds, in_tokens
-from andon.core.values import ITEM, as_text
+from andon.core.units import cost, count, format_seconds
+from andon.core.values import as_text
 
 CHECK_STYLES = {"green": "green", "already-red": "yellow", "flaky": "yellow", "red": "red", "unrunnable": "red"}
 _LONGEST, _LONGEST_ITEM = 200, 60
@@ -21,18 +21,6 @@ _PHASES_DONE = {
     "gather": "merged its children's work",
     "join": "merged its work with the rest",
 }
-
-
-def cost(usage: Usage) -> str:
-    money = usage.in_money("cost unknown")
-    return money if usage.unknowns and not usage.tokens else f"{in_tokens(usage.tokens)}, {money}"
-
-
-def label(attempt: Attempt) -> str:
-    """Its step, with the item that it works on."""
-    parent = attempt.visit.frame.parent
-    item = as_text(attempt.inputs.get(ITEM)) if parent and not parent.step.until_dry else ""
-    return attempt.address.path + f" ({one_line(item, _LONGEST_ITEM)})" * bool(item)
 
 
 def entry(name: str, at: float, told: Line) -> Line:

@@ -10,13 +10,12 @@ from andon.api.session import Session
 from andon.api.status import detail, holding_back, next_step
 from andon.cli.progress import wave_log
 from andon.cli.status import condition
-from andon.cli.story import cost
 from andon.cli.terminal import Line, Styled, bold, clock, command, dim, explain, paragraph, show, state, table
 from andon.cli.wave_end import wave_end
 from andon.core.evidence import cautions, current_checks, current_review, write_up
 from andon.core.run import Run
 from andon.core.standing import Standing
-from andon.core.units import count, format_tokens
+from andon.core.units import cost, count, format_tokens
 
 
 def conclude(session: Session, outcome: Outcome) -> int:

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from andon.api.session import Session
 from andon.api.status import grants_of, lapse
-from andon.cli.story import cost
 from andon.cli.terminal import Line, bold, clock, command, paragraph
 from andon.core.draw import spent_by, way_on
 from andon.core.grants import Grant
 from andon.core.standing import Standing
 from andon.core.text import listed
+from andon.core.units import cost
 from andon.core.wave import Wave
 
 _MOST_NAMES = 10

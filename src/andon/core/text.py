@@ -5,6 +5,12 @@ import re
 _CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f"
 _INVISIBLE = "\xad\u061c\u180e\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f"
 _UNSAFE = re.compile(f"[{_CONTROLS}{_INVISIBLE}\ud800-\udfff]")
+_BLANKS = "\xa0\u034f\u115f\u1160\u1680\u17b4\u17b5\u180b-\u180f\u2000-\u200d\u202f\u205f-\u206f\u2800\u3164\uffa0"
+_SELECTORS = "\ufe00-\ufe0e\ufff0-\ufffb\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff"
+# The one selector that is let be is that which makes an emoji of a symbol.
+_UNSEEN = f"{_UNSAFE.pattern[:-1]}\t\n{_BLANKS}{_SELECTORS}]|(?<![\u2190-\u2bff\U0001f300-\U0001faff])\ufe0f"
+SPELT_OUT = r"⟨U\+[0-9A-F]{4,6}⟩|␍"
+"""Finds what `visible` put in, for a front to make it stand out."""
 _FORGED_TRAILER = re.compile(r"(?i)\b(andon)-(?=[\w-]+\s*:)")
 _ENDS_A_MESSAGE = re.compile(r"(?m)^(?=---|#|Conflicts:)")
 
@@ -12,6 +18,15 @@ _ENDS_A_MESSAGE = re.compile(r"(?m)^(?=---|#|Conflicts:)")
 def escaped(text: str) -> str:
     """What would steer a terminal, or hide from a reader, is spelt out. Tabs and line ends stay."""
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def visible(text: str, keep: str = "\t\n") -> str:
+    """For code and file names, where joiners and odd spaces deceive too, and `escaped` would read as an escape."""
+
+    def spelt(found: re.Match[str]) -> str:
+        return found[0] if found[0] in keep else "␍" if found[0] == "\r" else f"⟨U+{ord(found[0]):04X}⟩"
+
+    return re.sub(_UNSEEN, spelt, text)
 
 
 def one_line(text: str, width: int = 0) -> str:

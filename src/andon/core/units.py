@@ -108,3 +108,8 @@ class Budget(Struct, frozen=True, omit_defaults=True):
     def __str__(self) -> str:
         tokens = [] if self.tokens is None else [in_tokens(self.tokens)]
         return " and ".join(tokens + ([] if self.usd is None else [format_usd(self.usd)]))
+
+
+def cost(usage: Usage) -> str:
+    money = usage.in_money("cost unknown")
+    return money if usage.unknowns and not usage.tokens else f"{in_tokens(usage.tokens)}, {money}"

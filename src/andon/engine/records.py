@@ -14,7 +14,7 @@ from andon.core import events as e
 from andon.core.grants import Grant, Granted, GrantEvent
 from andon.core.run import Run
 from andon.core.standing import Standing
-from andon.core.stops import Stop
+from andon.core.stops import ENDED, Stop
 from andon.core.units import Usage
 from andon.core.wave import Wave, WaveEvent, WaveStarted
 from andon.engine.journal import Journal
@@ -112,6 +112,12 @@ class Records:
     def standings(self, project: str | None = None) -> list[Standing]:
         """Each ticket's latest run, oldest first."""
         return self._select("latest AND project = ?", project) if project else self._select("latest")
+
+    def unsettled(self) -> list[Standing]:
+        """Of `standings`, those that have not ended or still need something, without decoding all the rest."""
+        is_open = f"state NOT IN ({', '.join('?' * len(ENDED))})"
+        marks = (b'"reopened":true', b'"unpushed":true')
+        return self._select(f"latest AND ({is_open} OR instr(body, ?) OR instr(body, ?))", *ENDED, *marks)
 
     def latest(self, project: str) -> dict[str, Standing]:
         return {standing.ticket: standing for standing in self.standings(project)}

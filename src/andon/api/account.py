@@ -2,15 +2,21 @@
 
 from collections.abc import Iterator
 
-from andon.cli.story import label
 from andon.core.evidence import is_in_the_change
 from andon.core.frames import Attempt
 from andon.core.results import MAIN, Address, Result
 from andon.core.run import Run
-from andon.core.text import listed
+from andon.core.text import listed, one_line
 from andon.core.values import ITEM, as_text
 
-_MOST = 10
+_MOST, _LONGEST_ITEM = 10, 60
+
+
+def label(attempt: Attempt) -> str:
+    """Its step, with the item that it works on."""
+    parent = attempt.visit.frame.parent
+    item = as_text(attempt.inputs.get(ITEM)) if parent and not parent.step.until_dry else ""
+    return attempt.address.path + f" ({one_line(item, _LONGEST_ITEM)})" * bool(item)
 
 
 def account(run: Run) -> Iterator[str]:

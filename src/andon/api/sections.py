@@ -1,0 +1,152 @@
+"""What a signer is told above the diff, the most alarming first. Every front presents these same sections."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from andon.api.account import account, label
+from andon.api.reading import Reading
+from andon.core.change import HOME
+from andon.core.evidence import cautions, current_checks, current_review, write_up, writers_reports
+from andon.core.results import CheckResult
+from andon.core.run import Run
+from andon.core.text import escaped, listed
+from andon.core.units import cost, count, format_seconds, format_tokens
+
+Tone = Literal["plain", "good", "warning", "bad", "quiet"]
+_MOST_TESTS, _MOST_OUTPUT = 30, 20
+
+
+class Remark(Struct, frozen=True):
+    """One line of a section. It is text, never markup."""
+
+    text: str
+    mark: str = ""
+    """A sign or a word that goes before the text: `✓`, `major`, a flag's kind."""
+    tone: Tone = "plain"
+    aside: str = ""
+    """Of less weight, after the text: a check's command."""
+    details: tuple[str, ...] = ()
+    """Paragraphs below it."""
+    output: str = ""
+    """Of a program, to be shown as it is."""
+    file: str = ""
+    line: int | None = None
+    """With `file`, the place in the diff that it is about."""
+
+
+class Section(Struct, frozen=True):
+    key: str
+    title: str
+    remarks: tuple[Remark, ...]
+
+
+def sections(reading: Reading) -> tuple[Section, ...]:
+    """Those that have something to say."""
+    run, stop = reading.run, reading.standing.stop
+    every: list[tuple[str, str, Iterable[Remark]]] = [
+        ("flags", "Flags", _flags(reading)),
+        ("stop", "Question" if reading.standing.state == "waiting" else "Stop", [Remark(stop.detail)] if stop else ()),
+        ("request", "Request", _request(run)),
+        ("proved", "What was proved", proved(run)),
+        ("claimed", "What was only claimed", claimed(run)),
+        ("findings", "Review", _review(run)),
+        ("flow", "What the flow did", map(Remark, account(run))),
+        ("cost", "Cost", _cost(run)),
+    ]
+    built = (Section(key, title, tuple(map(_safe, remarks))) for key, title, remarks in every)
+    return tuple(section for section in built if section.remarks)
+
+
+def proved(run: Run) -> Iterator[Remark]:
+    """What andon itself saw happen on this content."""
+    checks = current_checks(run)
+    if run.state == "waiting" and not run.stop:
+        for name in (name for name in run.settings.all_checks if all(check.name != name for check in checks)):
+            yield Remark(f"{name} has not run on this content. It must pass at landing.", "?", "warning")
+    for check in checks:
+        yield _check(check, "")
+    for check in run.returned.checks if run.returned else run.queue_checks:
+        if not (check.cached and check.passed):
+            yield _check(check, f", merged with {run.sites[HOME].base}")
+
+
+def claimed(run: Run) -> Iterator[Remark]:
+    """What rests on the word of the agents that wrote it."""
+    reports = writers_reports(run)
+    for attempt, report in reports:
+        if report.summary:
+            yield Remark(f"{label(attempt)}: " * (len(reports) > 1) + report.summary)
+        if attempt.outcome == "unchanged":
+            yield Remark(f"That {attempt.address.path} call changed nothing.", tone="warning")
+    if claims := write_up(run):
+        yield from (Remark(choice, "chose", "warning") for choice in claims.choices)
+        yield from (Remark(doubt, "unverified", "warning") for doubt in claims.unverified)
+
+
+def _flags(reading: Reading) -> Iterator[Remark]:
+    if reading.fingerprint != reading.run.fingerprint:
+        yield Remark("The branch was changed by hand. The evidence below is for what it was before.", "edited", "bad")
+    for flag in reading.change.flags:
+        yield Remark(flag.path + f": {flag.detail}" * bool(flag.detail), flag.kind, "bad", file=flag.path)
+    for caution in cautions(reading.run):
+        yield Remark(caution.text, caution.kind, "bad")
+
+
+def _request(run: Run) -> Iterator[Remark]:
+    if run.ticket.body:
+        yield Remark(run.ticket.body)
+    for note in run.notes:
+        if note.question:
+            yield Remark(note.question, "?")
+        yield Remark(f"{note.by}: {note.text}", "›")
+    if run.rejection:
+        yield Remark(f"Rejected by {run.rejection.note.by}: {run.rejection.note.text}", "›")
+
+
+def _check(check: CheckResult, where: str) -> Remark:
+    tests = {"newly red": check.failed, "red on the base too": check.already_red, "flaky": check.flaky}
+    details = [f"{kind}: {', '.join(listed(names, _MOST_TESTS))}" for kind, names in tests.items() if names]
+    said = f"{check.name} {check.result}{where}"
+    if check.passed:
+        return Remark(said, "✓", "good" if check.result == "green" else "warning", check.command, tuple(details))
+    details += [f"log: {check.log}"] * bool(check.log)
+    output = "\n".join(check.output.rstrip().splitlines()[-_MOST_OUTPUT:])
+    return Remark(said, "✗", "bad", check.command, tuple(details), output)
+
+
+def _review(run: Run) -> Iterator[Remark]:
+    review = current_review(run)
+    if review and review.result and (report := review.result.report):
+        who = f"{review.role}, {review.model}" if review.role else f"{review.address.path}, by vote"
+        summary = (report.summary,) * bool(report.summary)
+        if review.outcome == "refused":
+            yield Remark("refused", "✗", "bad", who, summary)
+        else:
+            yield Remark("approved", "✓", "good", who, summary)
+        for each in report.findings:
+            tone: Tone = "bad" if each.is_serious else "warning"
+            yield Remark(str(each), each.severity, tone, file=each.file or "", line=each.line)
+    for earlier in run.verdicts():
+        if earlier is not review and earlier.result and earlier.result.report:
+            verdict = "refused" if earlier.outcome == "refused" else "approved"
+            findings = "; ".join(map(str, earlier.result.report.findings))
+            yield Remark(f"Earlier content was {verdict}{f': {findings}' if findings else '.'}", tone="quiet")
+
+
+def _cost(run: Run) -> Iterator[Remark]:
+    if run.calls:
+        usage, took = run.usage, sum((a.finished_at or a.started_at) - a.started_at for a in run.attempts)
+        reads = f" (and {format_tokens(usage.cache_reads)} read from cache)" * bool(usage.cache_reads)
+        roles = ", ".join(call.role or "" for call in run.calls)
+        yield Remark(f"{cost(usage)}{reads}, {format_seconds(took)}; {count(len(run.calls), 'call')}: {roles}")
+
+
+def _safe(remark: Remark) -> Remark:
+    def clean(text: str) -> str:
+        return escaped(text.replace("\r\n", "\n"))
+
+    texts = {name: clean(getattr(remark, name)) for name in ("text", "aside", "output", "file")}
+    return replace(remark, details=tuple(map(clean, remark.details)), **texts)
