@@ -110,7 +110,7 @@ def test_text_never_steers_the_terminal(p):
     said += "".join(
         p.andon(*words).stdout for words in (["show", "T1"], ["show", "T1", "--json"], ["log", "T1"], ["status"])
     )
-    assert not re.search("[\x1b\x07\x9b\u202e]", said) and r"+\x1b[2J\xff" in said and "[bold]x" in said
+    assert not re.search("[\x1b\x07\x9b\u202e]", said) and r"+⟨U+001B⟩[2J\xff" in said and "[bold]x" in said
     p.andon("approve", "T1")
 
 
