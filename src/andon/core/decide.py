@@ -2,13 +2,14 @@
 
 from msgspec.structs import replace
 
-from andon.core import budgets, checkpoints, children
+from andon.core import budgets, checkpoints, children, fallbacks
 from andon.core import events as e
 from andon.core.flow import GATE, HOST, Step, Tuning
 from andon.core.frames import Frame, Visit, is_exclusive
-from andon.core.results import MAIN
+from andon.core.results import MAIN, Address
 from andon.core.routing import holds, route, stop
 from andon.core.run import Run
+from andon.core.settings import TIERS
 from andon.core.stops import Stop
 from andon.core.values import inputs_of
 
@@ -30,9 +31,9 @@ def decide(run: Run, halt: Stop | None = None) -> e.RunEvent | None:
     return _Decider(run, halt).within(run.root) or (e.Delivered() if run.root.is_done else None)
 
 
-def tune(run: Run, visit: Visit, step: Step) -> tuple[str, str]:
+def tune(run: Run, visit: Visit, step: Step, fallback: int = 0) -> tuple[str, str]:
     """Model and effort. The user's word comes first: the command line's, then andon.yaml's, then the flow's."""
-    order, agent = visit.frame.orders.get(visit.name), run.settings.agent(step.agent or "")
+    order, agent = visit.frame.orders.get(visit.name), run.settings.agent(step.agent or "", fallback)
     is_first = step.first and visit.path not in run.latest and holds(run, visit.frame, visit.name, step.first.condition)
     wishes = (
         run.started.writer if step.is_writer else None,
@@ -41,6 +42,9 @@ def tune(run: Run, visit: Visit, step: Step) -> tuple[str, str]:
         step.first if is_first else None,
     )
     model = next((wish.model for wish in wishes if wish and wish.model), step.model)
+    if fallback:
+        # A model that was named for the role's own agent would mean nothing to this one.
+        model = agent.model or next(tier for tier in (model, step.model, "mid") if tier in TIERS)
     return model, next((wish.effort for wish in wishes if wish and wish.effort), step.effort)
 
 
@@ -100,6 +104,10 @@ class _Decider:
             # The proxy cut a call short. Trying to start it again names the budget at fault.
             is_spent = self.halt or (visit.step.is_writer and budgets.shortfall(run, reserve=False))
             return e.Routed(visit.path, again=True) if is_spent else stop("budget", visit.path, result)
+        if result.outcome == "usage-limit" and (call := run.latest.get(Address(visit.path, 0, failed or MAIN).key)):
+            if fallbacks.falls_back(run, call):
+                return e.Routed(visit.path, again=True)
+            result = replace(result, resets_at=fallbacks.first_reset(run, call) or result.resets_at)
         event = route(run, frame, visit.name, result)
         if isinstance(event, e.Stopped):
             if visit.step.human and (event.stop.name == "question" or result.outcome == "rejected"):
@@ -146,11 +154,14 @@ class _Decider:
         goes_on = previous is not None and is_same_task and previous.outcome in _CUT_SHORT
         if step.is_writer and (short := budgets.shortfall(run, visit.path, reserve=visit.is_repair and not goes_on)):
             return e.Stopped(short)
-        tuned, order = tune(run, visit, step), visit.frame.orders.get(visit.name)
+        fallback = fallbacks.choose(run, step.agent or "", previous if previous and previous.visit is visit else None)
+        goes_on = goes_on and previous is not None and previous.fallback == fallback
+        tuned, order = tune(run, visit, step, fallback), visit.frame.orders.get(visit.name)
         is_handed_on = previous and order and order.tuning and tuned[0] != previous.model
         if previous and goes_on and not is_handed_on and (step.is_writer or previous.read == lane.fingerprint):
-            return e.StepStarted(address, previous.model, previous.effort, previous.continues or previous.address, True)
-        return e.StepStarted(address, *tuned, is_call=True)
+            opener = previous.continues or previous.address
+            return e.StepStarted(address, previous.model, previous.effort, opener, True, fallback)
+        return e.StepStarted(address, *tuned, is_call=True, fallback=fallback)
 
 
 def _may_read(visit: Visit) -> bool:

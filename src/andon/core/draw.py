@@ -165,7 +165,8 @@ def _reason_to_end(
         return WaveEnded("until", "It drew no more once the time given to --until had come.")
     for run in runs:
         # The next ticket would meet the same provider.
-        if run.stop and run.stop.name in ("usage-limit", "login") and run.updated_at >= wave.resumed_at:
+        is_recent = run.updated_at >= wave.resumed_at
+        if run.stop and run.stop.name in ("usage-limit", "login") and is_recent and not run.is_limited_alone:
             return WaveEnded(run.stop.name, run.stop.detail)
     waiting = sum(run.awaits_signature for backlog in backlogs.values() for run in backlog.runs.values())
     if wave.started.most_waiting is not None and waiting >= wave.started.most_waiting:

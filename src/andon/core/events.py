@@ -62,6 +62,8 @@ class StepStarted(Event, frozen=True):
     continues: Address | None = None
     """The call that opened the conversation."""
     is_call: bool = False
+    fallback: int = 0
+    """Which of its role's fallbacks takes the call; 0 for the role's own agent."""
 
 
 class Spent(Event, frozen=True):

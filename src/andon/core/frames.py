@@ -48,6 +48,7 @@ class Attempt(Struct, eq=False):
     model: str = ""
     effort: str = ""
     continues: Address | None = None
+    fallback: int = 0
     usage: Usage = Usage()
     result: Result | None = None
     finished_at: float | None = None

@@ -75,6 +75,7 @@ class Progress:
             case e.StepStarted(address, model, effort, continues):
                 attempt = self._begin(address, at)
                 attempt.model, attempt.effort, attempt.continues = model, effort, continues
+                attempt.fallback = event.fallback
             case e.Spent(address, usage):
                 if live := self._live_at(address):
                     live.usage += usage

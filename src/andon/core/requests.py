@@ -10,7 +10,7 @@ from andon.core.flow import Step
 from andon.core.frames import Attempt, Lane
 from andon.core.results import MAIN, Address, CheckResult, Report, Result
 from andon.core.run import Run
-from andon.core.settings import Frozen, Settings
+from andon.core.settings import AgentSettings, Frozen, Settings
 from andon.core.ticket import Ticket
 from andon.core.values import ITEM
 
@@ -39,6 +39,7 @@ class Request(Frozen, frozen=True):
     number: int = 1
     """Among this role's calls."""
     continues: Address | None = None
+    fallback: int = 0
     previous: Result | None = None
     """How this step's last attempt ended."""
     inputs: dict[str, Any] = {}
@@ -60,6 +61,10 @@ class Request(Frozen, frozen=True):
     @property
     def settings(self) -> Settings:
         return self.sites[HOME].settings
+
+    @property
+    def agent(self) -> AgentSettings:
+        return self.settings.agent(self.step.agent or "", self.fallback)
 
 
 def request_for(run: Run, attempt: Attempt) -> Request:
@@ -83,6 +88,7 @@ def request_for(run: Run, attempt: Attempt) -> Request:
         effort=attempt.effort,
         number=attempt.number,
         continues=attempt.continues,
+        fallback=attempt.fallback,
         previous=attempt.previous,
         inputs=attempt.inputs,
         earlier={} if is_review else {name: text for name, text in summaries.items() if text},

@@ -4,6 +4,7 @@ import json
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from andon.core.units import Duration
 
@@ -11,6 +12,8 @@ Effort = Literal["low", "medium", "high", "xhigh", "max", "default"]
 Port = Annotated[int, Meta(ge=1, le=65535, description="a port number from 1 to 65535")]
 Command = Annotated[str, Meta(pattern=r"\S", description="a shell command")]
 Dollars = Annotated[float, Meta(gt=0, description="an amount of dollars above 0")]
+Url = Annotated[str, Meta(pattern=r"^https?://[^\s/@?#]+(/[^\s?#]*)?$", description="an http:// or https:// address")]
+Variable = Annotated[str, Meta(pattern=r"^[A-Z_][A-Z0-9_]*$", description="the name of an environment variable")]
 Param = int | bool | str
 TIERS = ("cheap", "mid", "strong")
 
@@ -34,6 +37,26 @@ class AgentSettings(Frozen, frozen=True):
     login: Literal["subscription", "api-key"] | None = None
     profile: str | None = None
     permission_mode: str | None = None
+    url: Url | None = None
+    key_variable: Variable | None = None
+    fallback: "AgentSettings | None" = None
+
+    @property
+    def program(self) -> str:
+        return self.command[0].rpartition("/")[2] if self.command else self.cli or "detected"
+
+    @property
+    def account(self) -> tuple[object, ...]:
+        """Agents with the same one meet the same usage limit."""
+        vendor = (self.model or "").rpartition("/")[0]
+        return self.cli, self.command, vendor, self.url, self.key_variable, self.login, self.profile
+
+    def completed_from(self, other: "AgentSettings", is_another_program: bool) -> "AgentSettings":
+        if is_another_program:
+            # Its model names, tools and login would mean nothing to this one.
+            other = AgentSettings(effort=other.effort, timeout=other.timeout, idle=other.idle)
+        names = self.__struct_fields__
+        return AgentSettings(*(getattr(other if getattr(self, name) is None else self, name) for name in names))
 
 
 class Check(Frozen, frozen=True):
@@ -135,11 +158,14 @@ class Settings(Frozen, frozen=True):
     def openings(self) -> SandboxSettings:
         return SandboxSettings() if self.sandbox == "none" else self.sandbox
 
-    def agent(self, role: str) -> AgentSettings:
+    def agent(self, role: str, fallback: int = 0) -> AgentSettings:
+        return self.line_up(role)[fallback]
+
+    def line_up(self, role: str) -> list[AgentSettings]:
+        """The role's own agent, and then its fallbacks."""
         default, own = self.agents.get("default", AgentSettings()), self.agents.get(role, AgentSettings())
-        if (own.cli or own.command) and (own.cli, own.command) != (default.cli, default.command):
-            # Another program's model names and tools would mean nothing to this one.
-            default = AgentSettings(effort=default.effort, timeout=default.timeout, idle=default.idle)
-        return AgentSettings(
-            *(getattr(default if getattr(own, name) is None else own, name) for name in AgentSettings.__struct_fields__)
-        )
+        is_another = bool(own.cli or own.command) and (own.cli, own.command) != (default.cli, default.command)
+        agents = [own.completed_from(default, is_another)]
+        while then := agents[-1].fallback:
+            agents.append(then.completed_from(replace(agents[-1], fallback=None), bool(then.cli or then.command)))
+        return agents

@@ -1,6 +1,7 @@
 """A run in one line: what lists and schedulers read instead of its events."""
 
 from andon.core.change import HOME
+from andon.core.fallbacks import holds_up_new_runs
 from andon.core.run import Run
 from andon.core.settings import Frozen
 from andon.core.stops import State, Stop
@@ -31,6 +32,8 @@ class Standing(Frozen, frozen=True):
     """When it last stopped on checks that no fix had repaired."""
     neighbours: tuple[str, ...] = ()
     base: str = ""
+    is_limited_alone: bool = False
+    """It is paused by the limit of a provider that a new run would not start with."""
 
     @classmethod
     def of(cls, run: Run) -> "Standing":
@@ -55,6 +58,7 @@ class Standing(Frozen, frozen=True):
             run.red_at,
             tuple(name for name in run.sites if name != HOME),
             run.sites[HOME].base,
+            is_limited_alone=bool(run.stop and run.stop.name == "usage-limit" and not holds_up_new_runs(run)),
         )
 
     @property

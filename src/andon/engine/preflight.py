@@ -89,12 +89,12 @@ def probe(engine: Engine, sites: Mapping[str, Site], flow: Flow) -> list[tuple[s
 
 
 def describe_agents(engine: Engine, settings: Settings, flow: Flow) -> list[tuple[str, str]]:
-    roles = flow.roles()
-    agents = {role: engine.shop.agent(settings.agent(role)) for role in roles}
-    descriptions = {agent: agent.probe() for agent in set(agents.values())}
-    if len(set(descriptions.values())) == 1:
-        return [("agent", descriptions.popitem()[1])]
-    return [(role, descriptions[agent]) for role, agent in agents.items()]
+    line_ups = {role: [engine.shop.agent(each) for each in settings.line_up(role)] for role in flow.roles()}
+    probed = {agent: agent.probe() for agent in dict.fromkeys(agent for each in line_ups.values() for agent in each)}
+    described = {role: "; at its limit, ".join(map(probed.__getitem__, each)) for role, each in line_ups.items()}
+    if len(set(described.values())) == 1:
+        return [("agent", described.popitem()[1])]
+    return list(described.items())
 
 
 async def try_base(

@@ -3,7 +3,7 @@
 from pathlib import Path, PurePosixPath
 
 from andon.core.errors import UsageError
-from andon.core.settings import TIERS, Settings
+from andon.core.settings import TIERS, AgentSettings, Settings
 from andon.project.documents import Document, did_you_mean
 
 NAME = "andon.yaml"
@@ -24,18 +24,22 @@ def read_settings(root: Path, config: str | None = None) -> tuple[Settings, Docu
 
 def _check(settings: Settings, document: Document) -> None:
     for role, agent in settings.agents.items():
-        if agent.cli and agent.command is not None:
-            raise document.fault(("agents", role), "has both `cli` and `command`.", "Keep one.")
-        if agent.command == () or (
-            agent.command and len(agent.command[0].split()) != 1 and "/" not in agent.command[0]
-        ):
-            raise document.fault(
-                ("agents", role, "command"), "is not split into words.", "Write a list: [program, argument]."
-            )
-        for tier in agent.models or {}:
-            if tier not in TIERS:
-                raise document.fault(("agents", role, "models", tier), "unknown tier.", did_you_mean(tier, TIERS))
+        _check_agent(agent, ("agents", role), document)
     for name, check in settings.all_checks.items():
         for key, value in (("cwd", check.cwd), ("junit", check.junit or "")):
             if value.startswith("/") or ".." in PurePosixPath(value).parts:
                 raise document.fault(("checks", name, key), "leaves the repository.", "Give a path within it.")
+
+
+def _check_agent(agent: AgentSettings, place: tuple[str, ...], document: Document) -> None:
+    if agent.cli and agent.command is not None:
+        raise document.fault(place, "has both `cli` and `command`.", "Keep one.")
+    if agent.command == () or (agent.command and len(agent.command[0].split()) != 1 and "/" not in agent.command[0]):
+        raise document.fault((*place, "command"), "is not split into words.", "Write a list: [program, argument].")
+    for tier in agent.models or {}:
+        if tier not in TIERS:
+            raise document.fault((*place, "models", tier), "unknown tier.", did_you_mean(tier, TIERS))
+    if agent.fallback == AgentSettings():
+        raise document.fault((*place, "fallback"), "names no agent.", "Write: fallback: {cli: codex}")
+    if agent.fallback:
+        _check_agent(agent.fallback, (*place, "fallback"), document)

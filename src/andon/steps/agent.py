@@ -29,7 +29,7 @@ _IDLE, _WRITING, _READING = "20m", "45m", "25m"
 
 
 def time_limit(request: Request) -> str:
-    own = request.settings.agent(request.step.agent or "").timeout
+    own = request.agent.timeout
     return own or request.step.timeout or (_WRITING if request.step.is_writer else _READING)
 
 
@@ -47,13 +47,13 @@ def describe_call(shop: Workshop, request: Request) -> Call:
         instructions=request.sites[HOME].instructions,
         folder=folder,
         folder_inside=shop.sandbox(request.sites[HOME]).inside(Mount(folder, _INSIDE, "write")),
-        continues=bool(request.continues) and shop.agent(request.settings.agent(role)).can_continue(folder),
+        continues=bool(request.continues) and shop.agent(request.agent).can_continue(folder),
     )
 
 
 async def perform(shop: Workshop, request: Request, watcher: Watcher) -> Result:
     call, folder = describe_call(shop, request), shop.folder(request.run, request.address)
-    settings = request.settings.agent(call.role)
+    settings = request.agent
     folder.mkdir(parents=True, exist_ok=True)
     call.folder.mkdir(parents=True, exist_ok=True)
     text = follow_up(request) if call.continues else await blocking(brief, request, shop.checkouts)
@@ -140,7 +140,7 @@ async def conclude(shop: Workshop, request: Request, reply: Reply | None, change
 
 def _read(request: Request, reply: Reply | None) -> Result:
     # The proxy meters a CLI. Any other program is taken at its word, and one that gives none has an unknown cost.
-    is_metered = not request.step.is_call or not request.settings.agent(request.step.agent or "").command
+    is_metered = not request.step.is_call or not request.agent.command
     claimed = reports.claimed_usage(reply.report if reply else None)
     usage = None if is_metered else Usage(claimed.tokens, usd=claimed.usd)
     if not reply:

@@ -88,7 +88,7 @@ def _reminder(previous: Result) -> str | None:
 def _setting(request: Request) -> Iterator[str]:
     home = request.sites[HOME]
     # A CLI takes these into its system prompt; any other program has only its brief.
-    if home.instructions and request.settings.agent(request.step.agent or "").command:
+    if home.instructions and request.agent.command:
         yield f"## The repository's instructions\n\n{home.instructions}"
     if request.step.is_writer:
         commands = [
