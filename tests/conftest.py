@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import settings
 from support.project import Project
@@ -5,6 +7,8 @@ from support.tools import need
 
 settings.register_profile("andon", derandomize=True, deadline=None, database=None)
 settings.load_profile("andon")
+# Tests that call the API must not send notices to whoever runs them.
+os.environ["ANDON_SETTINGS"] = os.devnull
 
 
 @pytest.fixture

@@ -35,7 +35,7 @@ def drive(session: Session, work: Callable[[Crew], Awaitable[None]], about: Coll
     """
     refuse_inside_call()
     crew = Crew(Engine(session.records, session.checkouts, session.observer))
-    wave, was_interrupted = asyncio.run(_until_done(crew, work))
+    wave, was_interrupted = asyncio.run(_with_notices(session, crew, work))
     records = session.records
     runs = {standing.run: standing for standing in records.in_wave(wave.id)} if wave else {}
     runs |= {run: Standing.of(records.runs[run]) for run in crew.concerned if run not in runs}
@@ -48,6 +48,17 @@ def drive(session: Session, work: Callable[[Crew], Awaitable[None]], about: Coll
     codes |= {1 for run in judged if (sent := records.runs[run].published) and sent.result in ("red", "not-pushed")}
     code = next((code for code in (1, 4, 3, 2) if code in codes), 0)
     return Outcome(list(runs.values()), code, wave, crew.held_back)
+
+
+async def _with_notices(
+    session: Session, crew: Crew, work: Callable[[Crew], Awaitable[None]]
+) -> tuple[Wave | None, bool]:
+    if not session.user_settings.notices:
+        return await _until_done(crew, work)
+    from andon.api.notifying import notifying
+
+    async with notifying(session, crew):
+        return await _until_done(crew, work)
 
 
 async def _until_done(crew: Crew, work: Callable[[Crew], Awaitable[None]]) -> tuple[Wave | None, bool]:

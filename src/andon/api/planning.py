@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from andon.api.session import Session, in_agent_shell, refuse_inside_call
+from andon.api.session import Session, on_behalf_of, refuse_inside_call
 from andon.api.status import next_step
 from andon.core.draw import Backlog
 from andon.core.errors import UsageError
@@ -125,8 +125,7 @@ def note(session: Session, name: str, text: str, *, author: str | None = None) -
     """Kept in the journal, and told to each later run of the ticket."""
     refuse_inside_call()
     planned, ticket = find(session, name)
-    by = session.signer(planned.project, author)
-    by = f"a coding agent, for {by}" if in_agent_shell() else by
+    by = on_behalf_of(session.signer(planned.project, author))
     session.records.add_note(planned.project, ticket.id, Note(text.strip(), by))
 
 

@@ -4,6 +4,7 @@ import contextlib
 import os
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from andon.core import gate
 from andon.core.errors import ForAHuman, Refusal, UsageError
@@ -15,13 +16,25 @@ from andon.engine.records import Records, state_folder
 from andon.git.checkout import Checkouts
 from andon.git.command import Git
 from andon.git.repository import Repository, identity
+from andon.system.places import user_settings_file
 
-_AGENT_SHELLS = ("CLAUDECODE", "CODEX_SANDBOX", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE", "CURSOR_AGENT")
+if TYPE_CHECKING:
+    from andon.core.user_settings import UserSettings
+
+ANY_AGENT = "AI_AGENT"
+_AGENT_SHELLS = (
+    ANY_AGENT, "CLAUDECODE", "CODEX_SANDBOX", "CODEX_THREAD_ID", "CURSOR_AGENT", "GEMINI_CLI", "OPENCODE",
+    "PI_CODING_AGENT",
+)  # fmt: skip
 
 
 def in_agent_shell() -> bool:
     """Whether a coding agent, and not its user, typed this command."""
     return any(os.environ.get(name) for name in _AGENT_SHELLS)
+
+
+def on_behalf_of(user: str) -> str:
+    return f"a coding agent, for {user}" if in_agent_shell() else user
 
 
 def refuse_inside_call() -> None:
@@ -39,6 +52,16 @@ class Session:
         records = Records(self.state)
         records.listener = self.observer.event
         return records
+
+    @cached_property
+    def user_settings(self) -> "UserSettings":
+        from andon.core.user_settings import UserSettings
+
+        if not (file := user_settings_file()).is_file():
+            return UserSettings()
+        from andon.project.user_settings import read_user_settings
+
+        return read_user_settings(file)
 
     @cached_property
     def project(self) -> str:
@@ -99,7 +122,7 @@ class Session:
 
     def answer(self, run: Run, text: str, by: str) -> Answered:
         """A coding agent may relay an answer, but consent is a human's to type."""
-        answered = gate.answer(run, text, by)
+        answered = gate.answer(run, text, on_behalf_of(by))
         if answered.outcome == "accepted" and in_agent_shell():
             words = f"andon answer {self.name(run.project, run.ticket.id)} approve"
             raise ForAHuman("A coding agent cannot approve a checkpoint.", f"Ask your user to type: {words}")

@@ -2,7 +2,8 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from andon.project.flows import read_flow
 from andon.project.plan import read_plan
 from andon.project.starter import starter_config
 from andon.project.survey import base_branch, read_rules
+from andon.system.places import user_settings_file
 
 _OLDEST_GIT = (2, 38)
 
@@ -65,6 +67,34 @@ def diagnose(session: Session) -> Iterator[Finding]:
         yield _try("plan", lambda: count(len(read_plan(Path(session.project), settings).tickets), "ticket"))
     if site and not sandbox.fault:
         yield _try("checks", lambda: _checks(engine, site))
+    yield _try("notices", lambda: _notices(session))
+
+
+def try_notices(session: Session) -> Iterator[Finding]:
+    """Sends a trial notice through each channel, and waits for it."""
+    from andon.notices.channels import Undelivered, name_of, send
+    from andon.notices.outbox import Notice
+
+    if not session.user_settings.notices:
+        raise UsageError(
+            f"{user_settings_file()} lists no notices.", "Add, say: notices: {ntfy: https://ntfy.sh/TOPIC}"
+        )
+    for channel in session.user_settings.notices:
+        try:
+            send(channel, Notice("waits", "andon: a trial", "Notices reach you here.", at=time.time()))
+            yield Finding(channel.kind, f"sent; it hears when something {_either(channel.when)}")
+        except Undelivered as error:
+            cause = f"{name_of(channel).capitalize()} {error.cause}."
+            yield Finding(channel.kind, fault=UsageError(cause, f"Check it in {user_settings_file()}"))
+
+
+def _either(words: Sequence[str]) -> str:
+    return " or ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+
+
+def _notices(session: Session) -> str:
+    kinds = ", ".join(channel.kind for channel in session.user_settings.notices)
+    return f"{kinds}; to send one: andon doctor --notices" if kinds else f"none; they go in {user_settings_file()}"
 
 
 def _try(subject: str, attempt: Callable[[], str]) -> Finding:

@@ -10,6 +10,7 @@ from andon.cli.progress import Progress
 from andon.cli.show import describe
 from andon.cli.summary import conclude
 from andon.cli.terminal import Styled, bold, command, dim, say, show
+from andon.core.user_settings import UserSettings
 from andon.project.demo import lay_out
 from andon.system.files import remove
 
@@ -33,6 +34,7 @@ def _play(folder: Path) -> int:
     say("The project, the sandbox, the checks and the gate are real.")
     request = lay_out(folder / "editor", pace=1.2 * is_watched)
     progress = Progress(folder / "editor", folder / "state")
+    progress.session.user_settings = UserSettings(signing_key="none")
 
     _type(f'andon run "{request}" --id {_TICKET}')
     with progress.following() as session:

@@ -20,11 +20,11 @@ def init(args: Namespace) -> int:
 def doctor(args: Namespace) -> int:
     progress, faults = Progress(), 0
     with progress.following() as session:
-        for finding in api.diagnose(session):
+        for finding in api.try_notices(session) if args.notices else api.diagnose(session):
             lines: list[Line] = list(explain(finding.fault)) if finding.fault else [[finding.said]]
             mark = Styled("✗ ", "bold red") if finding.fault else Styled("✓ ", "green")
             progress.print([mark, f"{finding.subject:<9}", *lines[0]], *([" " * 11, *line] for line in lines[1:]))
             faults += bool(finding.fault)
-    if not faults:
+    if not faults and not args.notices:
         show([[], ["All is ready: ", command('andon run "…"')]])
     return 2 if faults else 0

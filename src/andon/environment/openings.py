@@ -8,6 +8,7 @@ from andon.core.settings import Openings
 from andon.environment.outfit import Outfit
 from andon.git.repository import Repository
 from andon.sandbox.job import Mount
+from andon.system.places import user_settings_file
 
 
 def paths(names: tuple[str, ...], root: Path) -> list[Path]:
@@ -34,6 +35,8 @@ def probe_openings(openings: Openings, repository: Repository) -> None:
 def _fault(key: str, path: Path, repository: Repository) -> tuple[str, str] | None:
     if not path.exists():
         return f"does not exist at {path}", "Create it, or take it off the list."
+    if (secrets := user_settings_file()).is_file() and secrets.resolve().is_relative_to(path.resolve()):
+        return f"would show agents your settings in {secrets}", "List only the folders within it that they need."
     if not path.is_relative_to(repository.root):
         return ("is outside the project", "List it under `sandbox.read`.") if key == "carry" else None
     if repository.git("ls-files", "--", str(path)):

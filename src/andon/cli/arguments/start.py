@@ -13,6 +13,7 @@ def declare(command: Command) -> None:
     sub.flag("--keep", "keep the project afterwards, and say where")
     sub = command("init", "setup:init", "Write a short, commented andon.yaml from what the project shows.")
     sub.flag("--force", "replace the one that is there")
-    command(
+    sub = command(
         "doctor", "setup:doctor", "Try all that a run needs, and name the remedy for whatever fails. Spends no token."
     )
+    sub.flag("--notices", "only send a trial notice through each of your channels")

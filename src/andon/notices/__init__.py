@@ -1,0 +1,1 @@
+"""Carries notices to a user's channels, from a process of its own."""
