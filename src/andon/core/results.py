@@ -33,6 +33,9 @@ class Finding(Frozen, frozen=True):
     text: str
     file: str | None = None
     line: int | None = None
+    role: str | None = None
+    component: str | None = None
+    """These two say where work restarts, in a flow that asks for them."""
 
     @property
     def is_serious(self) -> bool:

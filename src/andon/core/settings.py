@@ -74,6 +74,17 @@ class Check(Frozen, frozen=True):
         return f"`{self.run}`{f' in {self.cwd}' * (self.cwd != '.')} exits {self.exit}{prints}"
 
 
+class Component(Frozen, frozen=True):
+    """A part of a monorepo, known by its folder. docs/circuit.md says what each key means."""
+
+    name: str | None = None
+    providers: tuple[str, ...] | None = None
+    publishes: tuple[str, ...] | None = None
+    interface: str | None = None
+    build: Command | None = None
+    checks: dict[str, Command | Check] | None = None
+
+
 class Openings(Frozen, frozen=True):
     """What a project opens to the sandbox, beyond the workspace and the user's tools."""
 
@@ -140,6 +151,8 @@ class Settings(Frozen, frozen=True):
     checks: (
         Annotated[dict[str, Command | Check], Meta(description="checks by name: {test: make test}")] | Literal["none"]
     ) = {}
+    components: Annotated[dict[str, Component], Meta(description="components by folder: {libs/core: {}}")] = {}
+    references: Command | None = None
     needs: dict[str, Command] = {}
     limits: Limits = Limits()
     flaky: tuple[str, ...] = ()

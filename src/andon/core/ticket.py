@@ -50,6 +50,7 @@ class Ticket(Frozen, frozen=True):
     notes: tuple[str, ...] = ()
     tasks: tuple[Task, ...] = ()
     repos: tuple[Neighbour, ...] = ()
+    components: tuple[str, ...] = ()
     uses: tuple[str, ...] = ()
     gate: Gate | None = None
     held: str | None = None

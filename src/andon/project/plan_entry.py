@@ -77,6 +77,7 @@ class Entry(Frozen, frozen=True):
     local: bool = False
     every: Positive | None = None
     gate: PlanGate | None = None
+    components: tuple[Text, ...] = ()
     uses: tuple[str, ...] = ()
     repos: tuple[Text | Neighbour, ...] = ()
     notes: tuple[str | PlanNote, ...] = ()
@@ -105,6 +106,7 @@ class Entry(Frozen, frozen=True):
             notes=notes,
             tasks=tuple(Task(t.id, t.title, t.status == "done") for t in self.tasks if t.status != "dropped"),
             repos=tuple(dict.fromkeys(Neighbour(repo) if isinstance(repo, str) else repo for repo in self.repos)),
+            components=self.components,
             uses=self.uses,
             gate=self.gate.gate() if self.gate else None,
             held=self._held(notes),
