@@ -37,6 +37,11 @@ def drive(session: Session, work: Callable[[Crew], Awaitable[None]], about: Coll
     crew = Crew(Engine(session.records, session.checkouts, session.observer))
     wave, was_interrupted = asyncio.run(_with_notices(session, crew, work))
     records = session.records
+    # A grant's key must not outlast it, even if no run asks for the grant again.
+    for grant in [key.name for key in records.grant_keys.glob("*") if key.name in records.grants]:
+        from andon.engine.granting import reassess
+
+        reassess(records, records.grants[grant])
     runs = {standing.run: standing for standing in records.in_wave(wave.id)} if wave else {}
     runs |= {run: Standing.of(records.runs[run]) for run in crew.concerned if run not in runs}
     judged = {run: standing for run, standing in runs.items() if run in about or not about}

@@ -7,12 +7,16 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from andon.api.session import Session, in_agent_shell, refuse_inside_call
+from andon.core.attestation import Attestation
 from andon.core.errors import ForAHuman, Refusal, UsageError
 from andon.core.events import Revoked
 from andon.core.grants import Confirmed, Grant, Granted, GrantEnded
 from andon.core.stops import ENDED
 from andon.core.units import Budget, Usage
+from andon.engine.attesting import vouch
 from andon.engine.granting import reassess, runs_since
 from andon.engine.landing import is_landing
 from andon.project.flows import flow_files, read_flow
@@ -40,7 +44,14 @@ def give(session: Session, scopes: Sequence[str], cap: Budget, until: float, *, 
     before = {each.run: each.usage for each in session.standings() if each.state not in ENDED}
     by = session.signer(session.project, author)
     granted = Granted(session.project, tuple(scopes), cap, until, by, not in_agent_shell(), before)
-    return session.records.grants.add(f"g-{os.urandom(3).hex()}", granted)
+    name = f"g-{os.urandom(3).hex()}"
+    attestation = _vouch(session, name, granted, by) if granted.confirmed else None
+    return session.records.grants.add(name, replace(granted, attestation=attestation))
+
+
+def _vouch(session: Session, name: str, terms: Granted, by: str) -> Attestation | None:
+    key = session.signing_key(terms.project)
+    return vouch(session.records, session.checkouts, key, name, terms, by) if key else None
 
 
 def _flow_names(session: Session) -> list[str]:
@@ -76,7 +87,8 @@ def confirm(session: Session, name: str, *, author: str | None = None) -> Grant:
         raise Refusal(
             f"{name} is {f'over: {grant.ended}' if grant.ended else 'in force already'}.", "See: andon grant status"
         )
-    return session.records.grants.add(name, Confirmed(session.signer(grant.granted.project, author)))
+    by = session.signer(grant.granted.project, author)
+    return session.records.grants.add(name, Confirmed(by, _vouch(session, name, grant.granted, by)))
 
 
 def revoke(session: Session, name: str) -> Grant:
@@ -87,7 +99,7 @@ def revoke(session: Session, name: str) -> Grant:
         for run in (records.runs[each.run] for each in records.in_state(grant.granted.project, "signed")):
             if run.signature and run.signature.grant == name and not is_landing(records, session.checkouts, run):
                 records.record(run.id, Revoked(name))
-    return grant
+    return reassess(records, grant)
 
 
 def listing(session: Session) -> list[tuple[Grant, Usage]]:

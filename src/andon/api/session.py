@@ -20,6 +20,7 @@ from andon.system.places import user_settings_file
 
 if TYPE_CHECKING:
     from andon.core.user_settings import UserSettings
+    from andon.git.ssh_keys import Key
 
 ANY_AGENT = "AI_AGENT"
 _AGENT_SHELLS = (
@@ -127,6 +128,13 @@ class Session:
             words = f"andon answer {self.name(run.project, run.ticket.id)} approve"
             raise ForAHuman("A coding agent cannot approve a checkpoint.", f"Ask your user to type: {words}")
         return answered
+
+    def signing_key(self, project: str) -> "Key | None":
+        from andon.git.ssh_keys import Key
+
+        if not (name := self.user_settings.signing_key):
+            return Key.of_git(self.checkouts[project].repository.config)
+        return None if name.lower() == "none" else Key(str(user_settings_file().parent / os.path.expanduser(name)))
 
     def signer(self, project: str, author: str | None = None) -> str:
         if name := (author or "").strip() or os.environ.get("ANDON_SIGNER", "").strip():

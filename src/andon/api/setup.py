@@ -13,6 +13,7 @@ from andon.core.change import HOME
 from andon.core.errors import AndonError, UsageError
 from andon.core.events import Site
 from andon.core.settings import Settings
+from andon.core.text import one_line
 from andon.core.units import count
 from andon.core.wave import Overrides
 from andon.engine.engine import Engine
@@ -67,6 +68,8 @@ def diagnose(session: Session) -> Iterator[Finding]:
         yield _try("plan", lambda: count(len(read_plan(Path(session.project), settings).tickets), "ticket"))
     if site and not sandbox.fault:
         yield _try("checks", lambda: _checks(engine, site))
+    if site:
+        yield _try("signing", lambda: _signing(session))
     yield _try("notices", lambda: _notices(session))
 
 
@@ -90,6 +93,13 @@ def try_notices(session: Session) -> Iterator[Finding]:
 
 def _either(words: Sequence[str]) -> str:
     return " or ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+
+
+def _signing(session: Session) -> str:
+    if not (key := session.signing_key(session.project)):
+        return "no SSH key, so andon verify will show consistency, not who signed"
+    key.sign("andon-doctor", ["a trial"], Path(session.project))
+    return f"with {one_line(key.name, 60)}"
 
 
 def _notices(session: Session) -> str:

@@ -8,9 +8,10 @@ from andon.api.session import Session, in_agent_shell, refuse_inside_call
 from andon.core import gate
 from andon.core.change import fingerprint as fingerprint_of
 from andon.core.errors import ForAHuman, Refusal, UsageError
-from andon.core.events import Note
+from andon.core.events import Note, Signed
 from andon.core.run import Run
 from andon.core.wave import WaveResumed
+from andon.engine.attesting import attest
 from andon.engine.crew import Crew
 from andon.engine.hand_edits import on_branch
 from andon.engine.landing import require_not_landing
@@ -70,21 +71,35 @@ def _sign(
         )
     refuse_inside_call()
     records, signers = session.records, {run.project: session.signer(run.project, author) for run in runs}
-    with records.transaction():
-        rejected = records.rejected_fingerprints()
-        signatures = {}
+    keys = {project: key for project in signers if (key := session.signing_key(project))}
+
+    def allowed() -> dict[Run, Signed]:
+        current, rejected, signatures = [records.runs[run.id] for run in runs], records.rejected_fingerprints(), {}
         if not fingerprint:
-            _require_read(session, [records.runs[run.id] for run in runs])
-        for run in (records.runs[run.id] for run in runs):
-            by = signers[run.project]
+            _require_read(session, current)
+        for run in current:
             gate.require_open(run)
             _require_untouched(session, run)
             signatures[run] = gate.sign(
-                run, by, fingerprint=fingerprint, rejected=rejected, note=note, overrule=overrule or ""
+                run,
+                signers[run.project],
+                fingerprint=fingerprint,
+                rejected=rejected,
+                note=note,
+                overrule=overrule or "",
             )
-        for run, signature in signatures.items():
-            if not run.signature:
-                records.record(run.id, signature)
+        return {run: signature for run, signature in signatures.items() if not run.signature}
+
+    # A key may wait for its passphrase, and the journal must not. So the gate is asked before, and again after.
+    before, attested = allowed() if keys else {}, dict[Run, Signed]()
+    for key in dict.fromkeys(keys.values()):
+        if own := {run: signature for run, signature in before.items() if keys.get(run.project) == key}:
+            attested |= attest(records, session.checkouts, key, own)
+    with records.transaction():
+        for run, signature in allowed().items():
+            if keys and signature != before.get(run):
+                raise Refusal(f"{run.ticket.id} changed while it was being signed.", "Read it again.")
+            records.record(run.id, attested.get(run, signature))
 
 
 def merge(session: Session, tickets: Sequence[str] = ()) -> Outcome:

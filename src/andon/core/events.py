@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from andon.core.attestation import Attestation
 from andon.core.change import Change, Conflicts
 from andon.core.flow import Flow, Tuning
 from andon.core.results import Address, CheckResult, Result
@@ -142,6 +143,7 @@ class Signed(Event, frozen=True):
     note: str = ""
     overrule: str = ""
     grant: str | None = None
+    attestation: Attestation | None = None
 
     @property
     def signer(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Sequence
 
+from andon.core.attestation import Attestation
 from andon.core.change import Flag
 from andon.core.events import Answered, Event, Note, Signed
 from andon.core.evidence import cautions, current_checks
@@ -22,10 +23,12 @@ class Granted(Event, frozen=True):
     """False when a coding agent asked for it."""
     spent_before: dict[str, Usage] = {}
     """By each run that was open when it was given."""
+    attestation: Attestation | None = None
 
 
 class Confirmed(Event, frozen=True):
     by: str
+    attestation: Attestation | None = None
 
 
 class Bound(Event, frozen=True):
@@ -42,15 +45,15 @@ GrantEvent = Granted | Confirmed | Bound | GrantEnded
 class Grant:
     def __init__(self, grant_id: str, granted: Granted, at: float) -> None:
         self.id, self.granted, self.granted_at = grant_id, granted, at
-        self.confirmed, self.by = granted.confirmed, granted.by
+        self.confirmed, self.by, self.attestation = granted.confirmed, granted.by, granted.attestation
         self.wave: str | None = None
         self.ended: str | None = None
         self.ends_at = granted.until
 
     def apply(self, event: GrantEvent, at: float) -> None:
         match event:
-            case Confirmed(by):
-                self.confirmed, self.by = True, by
+            case Confirmed(by, attestation):
+                self.confirmed, self.by, self.attestation = True, by, attestation
             case Bound(wave):
                 self.wave = wave
             case GrantEnded(reason):

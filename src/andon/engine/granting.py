@@ -1,12 +1,14 @@
 """Keeps grants up to date, and signs and decides under them."""
 
 import time
+from functools import partial
 
 from andon.core import checkpoints
 from andon.core.change import fingerprint
 from andon.core.grants import Bound, Grant, GrantEnded, why_not_covered
 from andon.core.run import Run
 from andon.core.standing import Standing
+from andon.engine.attesting import attest_under
 from andon.engine.hand_edits import on_branch
 from andon.engine.observer import Observer
 from andon.engine.records import Records
@@ -19,6 +21,8 @@ def reassess(records: Records, grant: Grant) -> Grant:
         grant = records.grants[grant.id]
         if not grant.ended and (reason := grant.lapse(runs_since(records, grant), time.time())):
             records.grants.add(grant.id, GrantEnded(reason))
+        if grant.ended:
+            records.journal.afterwards(partial((records.grant_keys / grant.id).unlink, missing_ok=True))
     return grant
 
 
@@ -80,7 +84,8 @@ def sign_under_grant(records: Records, checkouts: Checkouts, observer: Observer,
     if reason:
         observer.notice(f"{run.ticket.id} waits for you: the grant {grant.id} does not cover it, since {reason}.")
         return False
+    signature = attest_under(records, checkouts, grant, run)
     with records.transaction():
-        if is_unchanged := Standing.of(records.runs[run.id]) == standing and not records.grants[grant.id].ended:
-            records.record(run.id, grant.sign(run))
+        if is_unchanged := Standing.of(records.runs[run.id]) == standing and not reassess(records, grant).ended:
+            records.record(run.id, signature)
     return is_unchanged

@@ -113,6 +113,10 @@ class Journal:
     def _too_new(self) -> UsageError:
         return UsageError(f"The journal {self._path} was written by a newer andon.", "Upgrade andon.")
 
+    def end(self) -> tuple[int, str]:
+        """How many events there are, and the last one's hash."""
+        return self.db.execute("SELECT seq, lower(hex(hash)) FROM events ORDER BY seq DESC").fetchone() or (0, "")
+
     def first_broken_link(self) -> int | None:
         previous = b""
         for seq, *row, link in self.db.execute("SELECT * FROM events ORDER BY seq"):

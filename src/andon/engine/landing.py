@@ -1,5 +1,10 @@
 """A landing that was announced: how far it got, and what is left to tidy."""
 
+import json
+
+from msgspec import to_builtins
+
+from andon.core.attestation import Record, record_in, trees_of
 from andon.core.errors import Refusal
 from andon.core.run import Run
 from andon.engine.records import Records
@@ -31,10 +36,19 @@ def tidy(checkouts: Checkouts, run: Run) -> None:
     """Only the two signed trees go under the ref that a push carries: nobody was shown the commits between them."""
     for name, span in run.change.items():
         checkout = checkouts[run.sites[name].root]
+        ref = f"refs/andon/changes/{run.fingerprint}"
         start = checkout.store.commit(span.start.tree, [], f"Before: {run.ticket.id}")
-        kept = checkout.store.commit(span.tip.tree, [start.commit], f"Signed: {run.ticket.id}")
+        kept = checkout.store.commit(span.tip.tree, [start.commit], _message(run, checkout.repository.message(ref)))
         checkout.repository.keep(f"refs/andon/history/{run.fingerprint}", span.tip.commit)
-        checkout.repository.keep(f"refs/andon/changes/{run.fingerprint}", kept.commit)
+        checkout.repository.keep(ref, kept.commit)
         branch = checkout.repository.branch(run.branch)
         if branch and branch.tip == span.tip and not branch.checked_out_at:
             checkout.repository.delete_branch(branch)
+
+
+def _message(run: Run, earlier: str) -> str:
+    """With what `verify` needs. The same change may have landed before, under a signature that must stay."""
+    record, own = record_in(earlier), run.signature.attestation if run.signature else None
+    attestations = dict.fromkeys(filter(None, [*(record.attestations if record else ()), own]))
+    # As ASCII, which a commit's message holds unchanged.
+    return f"Signed: {run.ticket.id}\n\n{json.dumps(to_builtins(Record(trees_of(run.change), tuple(attestations))))}"

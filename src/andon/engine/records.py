@@ -92,7 +92,7 @@ class Streams(Generic[F]):
 
 class Records:
     def __init__(self, state: Path) -> None:
-        self.state = state
+        self.state, self.grant_keys = state, state / "grant-keys"
         self.journal = Journal(state / "journal.sqlite", self._forget)
         self.transaction = self.journal.transaction
         self.runs = Streams(self.journal, "run", e.RunEvent, Run)

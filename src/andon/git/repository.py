@@ -133,6 +133,12 @@ class Repository:
     def keep(self, ref: str, commit: str) -> None:
         self._write_ref(ref, commit)
 
+    def message(self, ref: str) -> str:
+        """Empty if there is no such commit."""
+        with self._objects.asking(f"{ref}\n") as answer:
+            found = read_object(answer)
+        return found[2].partition(b"\n\n")[2].decode(errors="replace") if found else ""
+
     def delete_branch(self, branch: Branch) -> None:
         """Unless it has moved since it was read."""
         with contextlib.suppress(GitError):

@@ -2,7 +2,7 @@
 
 import argparse
 
-from andon.cli.arguments import flow, look, plan, sign, start, work
+from andon.cli.arguments import flow, look, plan, sign, start, trust, work
 from andon.cli.arguments.parser import Parser
 
 _OVERVIEW = """\
@@ -40,6 +40,8 @@ look
   log         one run's story, or one wave's
   stats       tokens, fixes and stops, by step and by period
   waits       time spent waiting for slots and usage limits
+  verify      check the journal, and that what landed is what was signed
+  audit       export a run's evidence, for anyone to verify
   completion  print the completion script for bash, zsh or fish"""
 
 _EXAMPLES = """\
@@ -67,6 +69,6 @@ def build_parser(typed: str = "") -> argparse.ArgumentParser:
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     names = [name for line in _OVERVIEW.splitlines() if line[:2] == "  " for name in line[:13].replace(",", "").split()]
     command = parser.commands(only=typed if typed in names else None)
-    for group in (start, plan, work, sign, look, flow):
+    for group in (start, plan, work, sign, look, trust, flow):
         group.declare(command)
     return parser
