@@ -197,6 +197,28 @@ class Revoked(Event, frozen=True):
     grant: str
 
 
+class Requested(Event, frozen=True):
+    """Where the run's pull request stands. Written when it is opened or pushed to, and whenever that has changed."""
+
+    number: int
+    url: str
+    fingerprint: str
+    """Of the signed change that was last pushed to it."""
+    commit: str
+    """Its head, as far as this run knows the content."""
+    state: str = "open"
+    """Or `merged`, or `closed`."""
+    ci: str = ""
+    """`pending`, `green` or `red`, once CI has spoken."""
+    heard: tuple[str, ...] = ()
+    """The comments and failures that have been dealt with."""
+    revisions: int = 0
+
+
+class Told(Event, frozen=True):
+    """The forge has the outcome: on the ticket's issue, and by the closing of a rejected change's request."""
+
+
 class Merged(Event, frozen=True):
     pass
 
@@ -217,7 +239,7 @@ class Dropped(Event, frozen=True):
 RunEvent = (
     Started | StepStarted | Spent | StepFinished | Reused | Skipped | Routed | Stopped | Resumed | Answered | Delivered
     | Shown | Signed | Rejected | Revised | Moved | Landing | Returned | Unsigned | Revoked | Merged | Published
-    | Dropped | ChildStarted | Concluded
+    | Dropped | ChildStarted | Concluded | Requested | Told
 )  # fmt: skip
 
 

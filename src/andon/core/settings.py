@@ -14,7 +14,13 @@ Command = Annotated[str, Meta(pattern=r"\S", description="a shell command")]
 Dollars = Annotated[float, Meta(gt=0, description="an amount of dollars above 0")]
 Url = Annotated[str, Meta(pattern=r"^https?://[^\s/@?#]+(/[^\s?#]*)?$", description="an http:// or https:// address")]
 Variable = Annotated[str, Meta(pattern=r"^[A-Z_][A-Z0-9_]*$", description="the name of an environment variable")]
+ForgeKind = Literal["github", "gitlab", "gitea"]
+Page = Annotated[
+    str,
+    Meta(pattern=r"^https?://[\w.-]+(:\d{1,5})?(/[\w.~-]+){2,}/?$", description="the repository's page, with no login"),
+]
 Param = int | bool | str
+UPSTREAM = "refs/andon/upstream/heads/"
 TIERS = ("cheap", "mid", "strong")
 
 
@@ -123,6 +129,23 @@ class Push(Frozen, frozen=True):
     timeout: Duration = "30m"
 
 
+class ForgeSettings(Frozen, frozen=True):
+    """Where the project's issues and pull requests are. What is unset is read from the remote's address."""
+
+    kind: ForgeKind | None = None
+    url: Page | None = None
+    remote: str = "origin"
+    wait: Duration = "2h"
+
+
+class Tracker(Frozen, frozen=True):
+    """Takes the place of the plan's file: the forge's issues that have a label, or what a command prints."""
+
+    label: str = "andon"
+    command: Command | None = None
+    timeout: Duration = "1m"
+
+
 class Tell(Frozen, frozen=True):
     """Commands that tell the tool which keeps the plan what has become of a ticket."""
 
@@ -143,8 +166,11 @@ class Limits(Frozen, frozen=True):
 class Settings(Frozen, frozen=True):
     base: str | None = None
     plan: str | None = None
+    tracker: Tracker | None = None
     tell: Tell | None = None
     flow: str = "change"
+    land: Literal["local", "pull-request"] = "local"
+    forge: ForgeSettings | ForgeKind = ForgeSettings()
     push: Push | None = None
     params: dict[str, Param] = {}
     agents: Annotated[dict[str, AgentSettings], Meta(description="agents by role: {default: {cli: claude}}")] = {}
@@ -170,6 +196,18 @@ class Settings(Frozen, frozen=True):
     @property
     def openings(self) -> SandboxSettings:
         return SandboxSettings() if self.sandbox == "none" else self.sandbox
+
+    @property
+    def hosting(self) -> ForgeSettings:
+        return ForgeSettings(self.forge) if isinstance(self.forge, str) else self.forge
+
+    @property
+    def by_request(self) -> bool:
+        return self.land == "pull-request"
+
+    def base_ref(self, base: str) -> str:
+        """What work starts from. Where the forge moves the base, that is andon's own copy of the remote's."""
+        return f"{UPSTREAM if self.by_request else 'refs/heads/'}{base}"
 
     def agent(self, role: str, fallback: int = 0) -> AgentSettings:
         return self.line_up(role)[fallback]

@@ -61,6 +61,10 @@ class Ticket(Frozen, frozen=True):
     screen: Literal["page", "component", "journey"] | None = None
     planned: bool = True
     """False for a request typed on the command line, which no plan or tracker knows."""
+    issue: str = ""
+    """The page of the issue that it is."""
+    vetted: bool = True
+    """False for an issue whose text nobody with write access stands behind. Naming it does not start it either."""
 
 
 def read_priority(text: str) -> int:
