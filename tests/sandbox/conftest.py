@@ -11,6 +11,12 @@ from andon.core.settings import SandboxSettings
 from andon.sandbox import open_sandbox
 from andon.sandbox.job import Job, Mount
 
+RUNTIME = SandboxSettings(backend="runtime")
+CONFINING = [
+    pytest.param(SandboxSettings(), id="bubblewrap"),
+    pytest.param(RUNTIME, id="runtime", marks=pytest.mark.slow),
+]
+
 
 class Bench:
     """A user's home and checkout, a workspace and a sandbox."""
@@ -21,7 +27,7 @@ class Bench:
         self.files = self.state / "workspace"
         for folder in (self.checkout, self.files):
             folder.mkdir(parents=True)
-        self.sandbox = open_sandbox(settings, self.state)
+        self.settings, self.sandbox = settings, open_sandbox(settings, self.state)
         self.workspace = Mount(self.files, self.checkout, "write")
 
     def write(self, name, text="", mode=0o644):
@@ -47,7 +53,8 @@ class Bench:
 @pytest.fixture
 def make_bench(tmp_path, monkeypatch):
     def make(settings):
-        monkeypatch.setenv("PATH", f"{need('bwrap').parent}:/usr/bin:/bin")
+        programs = ("bwrap", "srt", "node") if settings == RUNTIME else ("bwrap",)
+        monkeypatch.setenv("PATH", ":".join([*(str(need(name).parent) for name in programs), "/usr/bin", "/bin"]))
         monkeypatch.setenv("HOME", str(tmp_path / "home"))
         for name in list(os.environ):
             if name.lower().endswith(("_proxy", "_root", "_home", "_dir")):
@@ -62,7 +69,12 @@ def bench(make_bench):
     return make_bench(SandboxSettings())
 
 
-@pytest.fixture(params=[SandboxSettings(), "none"], ids=["bubblewrap", "none"])
+@pytest.fixture(params=CONFINING)
+def confined(request, make_bench):
+    return make_bench(request.param)
+
+
+@pytest.fixture(params=[*CONFINING, "none"])
 def any_bench(request, make_bench):
     return make_bench(request.param)
 

@@ -14,28 +14,30 @@ def needs_overlays(bench):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("this bubblewrap has no overlays")
 
 
-def test_the_user_s_files_and_andon_s_are_out_of_sight(bench):
-    paths = [bench.write(name) for name in ("home/.gitconfig", "home/project/draft", "home/state/journal", "other")]
+def test_the_user_s_files_and_andon_s_are_out_of_sight(confined):
+    paths = [confined.write(name) for name in ("home/.gitconfig", "home/project/draft", "home/state/journal", "other")]
     paths += ["/etc/shadow", "/etc/gitconfig", "/etc/pip.conf", "/etc/ssl/private"]
-    assert bench.output(f"for path in {' '.join(map(str, paths))}; do test -e $path && echo $path; done; pwd") == str(
-        bench.checkout
-    )
+    assert confined.output(
+        f"for path in {' '.join(map(str, paths))}; do test -e $path && echo $path; done; pwd"
+    ) == str(confined.sandbox.inside(confined.workspace))
 
 
-def test_the_job_has_no_privilege(bench):
-    bench.output("test $(id -u) != 0 && id -un && getent hosts localhost")
-    bench.output("grep -q 'CapEff:.0*$' /proc/self/status")
-    bench.output("test ! -w /usr && test ! -w /etc && test ! -w /proc/sys/kernel/core_pattern")
+def test_the_job_has_no_privilege(confined):
+    confined.output("test $(id -u) != 0 && id -un && getent hosts localhost")
+    confined.output("grep -q 'CapEff:.0*$' /proc/self/status")
+    confined.output("test ! -w /usr && test ! -w /etc && test ! -w /proc/sys/kernel/core_pattern")
 
 
-def test_state_stays_hidden_under_a_folder_that_is_read(bench):
-    bench.write("home/state/journal")
-    bench.write("home/notes", "hello")
-    assert bench.output("ls -A ~/state; cat ~/notes", mounts=(Mount(bench.home, bench.home),)) == "hello"
+def test_state_stays_hidden_under_a_folder_that_is_read(confined):
+    confined.write("home/state/journal")
+    confined.write("home/notes", "hello")
+    confined.write("home/project/draft")
+    command = f"cd {confined.home}; test ! -e state/journal && test ! -e project/draft && cat notes"
+    assert confined.output(command, mounts=(Mount(confined.home, confined.home),)) == "hello"
 
 
-def test_values_are_not_on_the_command_line(bench):
-    assert "dummy-value" not in bench.output("cat /proc/1/cmdline /proc/1/environ", env={"TOKEN": "dummy-value"})
+def test_values_are_not_on_the_command_line(confined):
+    assert "dummy-value" not in confined.output("cat /proc/1/cmdline /proc/1/environ", env={"TOKEN": "dummy-value"})
 
 
 def test_nested_mounts_appear_and_leave_no_trace(any_bench):
@@ -65,10 +67,13 @@ def test_a_copy_is_read_only_without_overlays(bench):
     assert bench.output("test ! -w deps && cat deps/module", mounts=(Mount(folder, folder, "copy"),)) == "old"
 
 
-def test_a_read_only_workspace_takes_mounts(bench):
-    folder = bench.write("deps/module", "here").parent
-    options = {"workspace": Mount(bench.files, bench.checkout), "mounts": (Mount(folder, bench.checkout / "deps"),)}
-    assert bench.output("test ! -w . && cat deps/module", **options) == "here"
+def test_a_read_only_workspace_takes_mounts(confined):
+    folder = confined.write("deps/module", "here").parent
+    options = {
+        "workspace": Mount(confined.files, confined.checkout),
+        "mounts": (Mount(folder, confined.checkout / "deps"),),
+    }
+    assert confined.output("test ! -w . && cat deps/module", **options) == "here"
 
 
 @pytest.mark.parametrize("target", ["link", "link/deps", "file/deps"])
@@ -107,17 +112,17 @@ def test_a_job_keeps_its_mounts_when_another_in_the_workspace_ends(any_bench):
     assert not os.path.lexists(any_bench.files / "deps")
 
 
-def test_a_missing_source_is_named(bench):
+def test_a_missing_source_is_named(confined):
     with pytest.raises(LaunchError, match="gone"):
-        bench.run("true", mounts=(Mount(bench.root / "gone", Path("/data")),))
+        confined.run("true", mounts=(Mount(confined.root / "gone", Path("/data")),))
 
 
-def test_a_home_behind_a_link_works(bench, monkeypatch):
-    (bench.root / "alias").symlink_to(bench.home)
-    monkeypatch.setenv("HOME", str(bench.root / "alias"))
-    bench.write("home/notes", "hello")
-    notes = bench.root / "alias/notes"
-    assert bench.output("touch ~/new && cat ~/notes", mounts=(Mount(notes, notes),)) == "hello"
+def test_a_home_behind_a_link_works(confined, monkeypatch):
+    (confined.root / "alias").symlink_to(confined.home)
+    monkeypatch.setenv("HOME", str(confined.root / "alias"))
+    confined.write("home/notes", "hello")
+    notes = confined.root / "alias/notes"
+    assert confined.output("touch ~/new && cat ~/notes", mounts=(Mount(notes, notes),)) == "hello"
 
 
 def test_without_a_sandbox_an_editable_install_is_the_workspace_s(make_bench):

@@ -20,37 +20,37 @@ def curl():
     need("curl")
 
 
-def test_a_job_has_only_its_own_loopback(bench, server):
-    assert bench.run(f"curl -s http://127.0.0.1:{server.port}").code == 7
+def test_a_job_has_only_its_own_loopback(confined, server):
+    assert confined.run(f"curl -s http://127.0.0.1:{server.port}").code == 7
     assert server.requests == []
 
 
-def test_a_listed_port_is_lent(bench, server):
+def test_a_listed_port_is_lent(confined, server):
     for network in (Network(ports=(server.port,)), Network(hosts=(f"localhost:{server.port}",))):
-        assert bench.output(f"curl -sS http://localhost:{server.port}/a", network=network) == "GET /a 0"
+        assert confined.output(f"curl -sS http://localhost:{server.port}/a", network=network) == "GET /a 0"
 
 
 @pytest.mark.parametrize("way", ["curl -sS", PROXIED, f"{PROXIED} --proxytunnel"], ids=["lent", "plain", "tunnel"])
-def test_no_setting_opens_the_port_of_a_board(bench, server, way):
+def test_no_setting_opens_the_port_of_a_board(confined, server, way):
     network = Network(ports=(server.port,), hosts=("localhost",))
-    with board_lock(bench.state, server.port):
-        assert bench.run(f"{way} -f http://localhost:{server.port}", network=network).code != 0
+    with board_lock(confined.state, server.port):
+        assert confined.run(f"{way} -f http://localhost:{server.port}", network=network).code != 0
     assert server.requests == []
-    assert bench.output(f"{way} -f http://localhost:{server.port}/a", network=network) == "GET /a 0"
+    assert confined.output(f"{way} -f http://localhost:{server.port}/a", network=network) == "GET /a 0"
 
 
 @BOTH_WAYS
-def test_a_listed_host_is_reached(bench, server, way):
+def test_a_listed_host_is_reached(confined, server, way):
     url = f"http://localhost:{server.port}"
     command = f"head -c 3000000 /dev/zero | {PROXIED} {way} --data-binary @- {url}/a?b {url}/c"
-    assert bench.output(command, network=Network(hosts=("localhost",))) == "POST /a?b 3000000POST /c 3000000"
+    assert confined.output(command, network=Network(hosts=("localhost",))) == "POST /a?b 3000000POST /c 3000000"
 
 
 @BOTH_WAYS
 @pytest.mark.parametrize("network", [Network(hosts=("localhost:61999",)), Network(public=True)], ids=["port", "public"])
-def test_the_rest_of_this_machine_is_refused(bench, server, way, network):
-    assert bench.run(f"{PROXIED} -f {way} http://localhost:{server.port}", network=network).code != 0
-    assert f"localhost:{server.port} is not open" in bench.log.read_text()
+def test_the_rest_of_this_machine_is_refused(confined, server, way, network):
+    assert confined.run(f"{PROXIED} -f {way} http://localhost:{server.port}", network=network).code != 0
+    assert f"localhost:{server.port} is not open" in confined.log.read_text()
     assert server.requests == []
 
 
@@ -63,9 +63,9 @@ def test_a_public_address_is_reached(bench, server, monkeypatch):
 
 
 @BOTH_WAYS
-def test_the_user_s_own_proxy_is_used_and_its_login_stays_outside(bench, server, monkeypatch, way):
+def test_the_user_s_own_proxy_is_used_and_its_login_stays_outside(confined, server, monkeypatch, way):
     monkeypatch.setenv("ALL_PROXY", f"http://me:dummy@127.0.0.1:{server.port}")
-    output = bench.output(f"env; curl -sS {way} http://index.test/a", network=Network(hosts=("*.test",)))
+    output = confined.output(f"env; curl -sS {way} http://index.test/a", network=Network(hosts=("*.test",)))
     assert "dummy" not in output
     assert output.endswith("/a 0")
     _, target, headers = server.requests[0]
@@ -113,9 +113,9 @@ def test_a_proxy_of_another_kind_is_refused_and_not_bypassed(bench, server, monk
     assert server.requests == []
 
 
-def test_a_malformed_host_is_named(bench):
+def test_a_malformed_host_is_named(confined):
     with pytest.raises(LaunchError, match="index:http"):
-        bench.run("true", network=Network(hosts=("index:http",)))
+        confined.run("true", network=Network(hosts=("index:http",)))
 
 
 @pytest.mark.parametrize(
@@ -183,8 +183,8 @@ def test_a_provider_that_is_down_is_a_bad_gateway(bench):
         assert bench.output("curl -s -w ' %{http_code}' $MODEL_URL/a", network=network).endswith(" 502")
 
 
-def test_a_fault_in_the_provider_ends_the_job(bench, server, sleeper):
+def test_a_fault_in_the_provider_ends_the_job(confined, server, sleeper):
     provider = Provider(server.port)
     provider.route = lambda *_: 1 / 0
     with pytest.raises(ZeroDivisionError):
-        bench.run(f"curl -s $MODEL_URL/a; {sleeper.command}", network=Network(provider=provider))
+        confined.run(f"curl -s $MODEL_URL/a; {sleeper.command}", network=Network(provider=provider))

@@ -1,4 +1,4 @@
-"""How jobs start, print and end, on both backends."""
+"""How jobs start, print and end, on every backend."""
 
 import asyncio
 import os
@@ -92,10 +92,11 @@ def test_cancelling_at_any_moment_leaves_nothing(any_bench, sleeper, network):
         task = asyncio.create_task(any_bench.sandbox.run(job))
         await asyncio.sleep(delay)
         while task.cancel():
-            await asyncio.sleep(0)
+            await asyncio.sleep(0.0005)
         assert task.cancelled()
         assert sleeper.count() == 0
 
+    any_bench.run("true")  # A backend may keep a helper for all its jobs.
     descriptors = len(os.listdir("/proc/self/fd"))
     for delay in (0, 0.001, 0.004, 0.008, 0.012, 0.02, 0.1):
         asyncio.run(cancel_after(delay))
@@ -110,7 +111,7 @@ from andon.sandbox import open_sandbox
 from andon.sandbox.job import Job, Mount
 
 async def main(backend, state, checkout, command, delay, earlier):
-    sandbox = open_sandbox("none" if backend == "Uncontained" else SandboxSettings(), Path(state))
+    sandbox = open_sandbox("none" if backend == "none" else SandboxSettings(backend=backend), Path(state))
     workspace = Mount(Path(state, "workspace"), Path(checkout), "write")
     for _ in range(int(earlier)):
         await sandbox.run(Job(("true",), workspace, Path(state, "log"), 60))
@@ -128,7 +129,7 @@ asyncio.run(main(*sys.argv[1:]))
 @pytest.mark.parametrize("delay", [0, 0.001, 0.003, 0.006, 0.2])
 def test_nothing_outlives_a_killed_andon(any_bench, sleeper, delay, earlier):
     command = f"setsid {sleeper.command} & {sleeper.command}"
-    arguments = [type(any_bench.sandbox).__name__, any_bench.state, any_bench.checkout, command, str(delay), earlier]
+    arguments = [any_bench.sandbox.kind, any_bench.state, any_bench.checkout, command, str(delay), earlier]
     assert subprocess.run([sys.executable, "-c", DRIVER, *arguments]).returncode == -9
     deadline = time.monotonic() + 20
     while sleeper.count() and time.monotonic() < deadline:
@@ -136,12 +137,12 @@ def test_nothing_outlives_a_killed_andon(any_bench, sleeper, delay, earlier):
     assert sleeper.count() == 0
 
 
-def test_ending_one_job_spares_the_others(bench, sleeper):
+def test_ending_one_job_spares_the_others(confined, sleeper):
     async def both():
-        await bench.sandbox.run(bench.job("true"))
-        other = asyncio.create_task(bench.sandbox.run(bench.job("until test -e go; do sleep 0.01; done")))
-        await bench.sandbox.run(bench.job(sleeper.command, timeout=0.1, log=bench.root / "other"))
-        (bench.files / "go").touch()
+        await confined.sandbox.run(confined.job("true"))
+        other = asyncio.create_task(confined.sandbox.run(confined.job("until test -e go; do sleep 0.01; done")))
+        await confined.sandbox.run(confined.job(sleeper.command, timeout=0.1, log=confined.root / "other"))
+        (confined.files / "go").touch()
         return await other
 
     assert asyncio.run(both()) == Exit(0)

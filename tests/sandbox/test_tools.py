@@ -57,26 +57,28 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("name", LAYOUTS)
-def test_a_tool_under_the_home_works_without_its_neighbours(bench, monkeypatch, name):
+def test_a_tool_under_the_home_works_without_its_neighbours(confined, monkeypatch, name):
     folder, program, link, needed, private = LAYOUTS[name]
-    bench.write(f"home/{needed}")
-    real = bench.write(f"home/{program}", f"#!/bin/sh\ntest -f ~/{needed} && test ! -w $0 && echo works\n", 0o755)
-    (bench.home / folder).mkdir(parents=True, exist_ok=True)
+    confined.write(f"home/{needed}")
+    real = confined.write(
+        f"home/{program}", f"#!/bin/sh\ntest -f {confined.home}/{needed} && test ! -w $0 && echo works\n", 0o755
+    )
+    (confined.home / folder).mkdir(parents=True, exist_ok=True)
     if link:
-        (bench.home / folder / link).symlink_to(real)
+        (confined.home / folder / link).symlink_to(real)
     for path in private:
-        bench.write(f"home/{path}", "private")
-    monkeypatch.setenv("PATH", str(bench.home / folder), prepend=os.pathsep)
-    assert bench.output("tool && ! grep -rl private ~") == "works"
+        confined.write(f"home/{path}", "private")
+    monkeypatch.setenv("PATH", str(confined.home / folder), prepend=os.pathsep)
+    assert confined.output(f"tool && ! grep -rls private {confined.home}") == "works"
 
 
-def test_beside_other_files_a_link_to_a_program_works_and_one_to_a_token_does_not(bench, monkeypatch):
-    real = bench.write("home/bin/real", "#!/bin/sh\necho works", 0o755)
-    bench.write("home/bin/token", "private")
+def test_beside_other_files_a_link_to_a_program_works_and_one_to_a_token_does_not(confined, monkeypatch):
+    real = confined.write("home/bin/real", "#!/bin/sh\necho works", 0o755)
+    confined.write("home/bin/token", "private")
     real.with_name("tool").symlink_to("real")
     real.with_name("key").symlink_to("token")
     monkeypatch.setenv("PATH", str(real.parent), prepend=os.pathsep)
-    assert bench.output("tool && test ! -e ~/bin/key && test ! -e ~/bin/token") == "works"
+    assert confined.output(f"tool && cd {real.parent} && test ! -e key && test ! -e token") == "works"
 
 
 def test_a_folder_of_programs_alone_is_one_mount(bench):
@@ -88,46 +90,47 @@ def test_a_folder_of_programs_alone_is_one_mount(bench):
     assert toolbox.mounts == [str(bench.home / "bin")]
 
 
-def test_chains_of_links_are_followed_and_broken_ones_ignored(bench, monkeypatch):
-    real = bench.write("home/versions/22/bin/real", "#!/bin/sh\necho works", 0o755)
-    (bench.home / "default").symlink_to("versions/22")
-    (bench.root / "shell").symlink_to(bench.home / "default")
+def test_chains_of_links_are_followed_and_broken_ones_ignored(confined, monkeypatch):
+    real = confined.write("home/versions/22/bin/real", "#!/bin/sh\necho works", 0o755)
+    (confined.home / "default").symlink_to("versions/22")
+    (confined.root / "shell").symlink_to(confined.home / "default")
     for name, target in {"tool": "../../../default/bin/real", "loop": "./loop", "broken": "/no/such/file"}.items():
         real.with_name(name).symlink_to(target)
-    monkeypatch.setenv("PATH", f"{bench.root}/shell/bin:/no/such/folder::relative", prepend=os.pathsep)
-    assert bench.output(("tool",)) == "works"
+    monkeypatch.setenv("PATH", f"{confined.root}/shell/bin:/no/such/folder::relative", prepend=os.pathsep)
+    assert confined.output(("tool",)) == "works"
 
 
-def test_a_job_s_tool_brings_its_interpreter(bench):
-    interpreter = bench.write("home/lang/bin/lang", "#!/bin/sh\necho works", 0o755)
-    tool = bench.write("home/agents/tool", f"#!{interpreter}\n", 0o755)
-    assert bench.output((str(tool),), tools=(tool,)) == "works"
+def test_a_job_s_tool_brings_its_interpreter(confined):
+    interpreter = confined.write("home/lang/bin/lang", "#!/bin/sh\necho works", 0o755)
+    tool = confined.write("home/agents/tool", f"#!{interpreter}\n", 0o755)
+    assert confined.output((str(tool),), tools=(tool,)) == "works"
 
 
 @pytest.mark.parametrize("option", ["--symlinks", "--copies"])
-def test_a_virtual_environment_brings_its_base(bench, option):
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", option, bench.home / "env"], check=True)
-    assert bench.output(
-        ". ~/env/bin/activate; python -c 'import ssl, sys; print(sys.prefix)'", path=(bench.home / "env/bin",)
-    ) == str(bench.home / "env")
+def test_a_virtual_environment_brings_its_base(confined, option):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", option, confined.home / "env"], check=True)
+    assert confined.output(
+        f". {confined.home}/env/bin/activate; python -c 'import ssl, sys; print(sys.prefix)'",
+        path=(confined.home / "env/bin",),
+    ) == str(confined.home / "env")
 
 
-def test_a_tool_in_the_checkout_does_not_show_through(bench, monkeypatch):
-    monkeypatch.setenv("PATH", str(bench.write("home/project/bin/tool", mode=0o755).parent), prepend=os.pathsep)
-    assert bench.output("ls -A") == ""
+def test_a_tool_in_the_checkout_does_not_show_through(confined, monkeypatch):
+    monkeypatch.setenv("PATH", str(confined.write("home/project/bin/tool", mode=0o755).parent), prepend=os.pathsep)
+    assert confined.output("ls -A") == ""
 
 
-def test_a_variable_that_names_a_hidden_path_is_dropped(bench, monkeypatch):
-    monkeypatch.setenv("SSL_CERT_FILE", str(bench.write("home/company.pem")))
-    monkeypatch.setenv("PKG_CONFIG_PATH", f"{bench.home}/pc:/usr/lib")
-    assert bench.output('echo "${SSL_CERT_FILE-unset} $PKG_CONFIG_PATH"') == "unset /usr/lib"
+def test_a_variable_that_names_a_hidden_path_is_dropped(confined, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(confined.write("home/company.pem")))
+    monkeypatch.setenv("PKG_CONFIG_PATH", f"{confined.home}/pc:/usr/lib")
+    assert confined.output('echo "${SSL_CERT_FILE-unset} $PKG_CONFIG_PATH"') == "unset /usr/lib"
 
 
-def test_a_variable_that_names_a_partly_shown_installation_is_kept(bench, monkeypatch):
-    bench.write("home/jdk/bin/notes")
-    monkeypatch.setenv("PATH", str(bench.write("home/jdk/bin/java", mode=0o755).parent), prepend=os.pathsep)
-    monkeypatch.setenv("JAVA_HOME", str(bench.home / "jdk"))
-    assert bench.output("ls $JAVA_HOME/bin") == "java"
+def test_a_variable_that_names_a_partly_shown_installation_is_kept(confined, monkeypatch):
+    confined.write("home/jdk/bin/notes")
+    monkeypatch.setenv("PATH", str(confined.write("home/jdk/bin/java", mode=0o755).parent), prepend=os.pathsep)
+    monkeypatch.setenv("JAVA_HOME", str(confined.home / "jdk"))
+    assert confined.output("ls $JAVA_HOME/bin") == "java"
 
 
 @pytest.mark.parametrize("command", ["git --version", "python3 --version", "node --version", "cargo --version"])

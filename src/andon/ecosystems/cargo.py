@@ -107,8 +107,6 @@ class Cargo(Ecosystem):
         ]
         fittings = Fittings(host.variables(_INDEX_VARIABLES), {"CARGO_NET_OFFLINE": "true"})
         fittings.home_files = {".cargo/config.toml": "".join(lines)} if lines else {}
-        # Under a home whose path is new for each job, every crate would be compiled again.
-        fittings.uncontained_env["CARGO_HOME"] = str(files.root)
         if "target-dir" in self.files.text(".cargo/config.toml"):
             fittings.env["CARGO_TARGET_DIR"] = str(self.place / "target")
         return fittings

@@ -22,7 +22,7 @@ class Fittings(Struct):
     offline_env: dict[str, str] = {}
     """Spares a job without a network the wait for one."""
     uncontained_env: dict[str, str] = {}
-    """For `sandbox: none`, where the workspace is not at the checkout's path. Paths in it are moved there."""
+    """For a workspace that is not at the checkout's path. Paths in it are moved there."""
     path: list[Path] = []
     tools: list[Path] = []
     shown_as_tools: list[Path] = []

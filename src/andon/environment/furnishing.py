@@ -81,6 +81,6 @@ def _lay_dependencies(grounds: Grounds, outfit: Outfit, unit: Unit, folders: lis
         folders = [folder for folder in folders if folder.source not in fittings.shown_as_tools]
     outfit.env |= declared
     for folder in filter(outfit.lay, folders):
-        for name in unit.scratch(folder) if outfit.is_contained else ():
+        for name in unit.scratch(folder):
             if (folder.source / name).is_dir():
                 outfit.scratch(folder.target / name)

@@ -55,10 +55,10 @@ class Grounds(Struct, frozen=True):
             return False
         # Under a read-only folder, a place to write can be mounted only where the user's folder has one.
         places = (each.source / name for each in unit.users.folders() for name in unit.scratch(each))
-        return all(map(Path.is_dir, places)) or self.sandbox.has_overlays or self.settings.sandbox == "none"
+        return all(map(Path.is_dir, places)) or self.sandbox.has_overlays or self.sandbox.kind != "bubblewrap"
 
     def toolchain(self, files: Files) -> object:
-        return self.settings.sandbox == "none", self.settings.env, find_node(self._node_wish(files))
+        return self.sandbox.kind != "bubblewrap", self.settings.env, find_node(self._node_wish(files))
 
     def outfit(self, workspace: Workspace, tip: Snapshot, openings: Openings, *, may_write: bool) -> Outfit:
         """`may_write` is about submodules: a build may write there, and an agent's edits would be lost unseen."""

@@ -38,6 +38,7 @@ class Outfit:
         self.tools: list[Path] = []
         self.files = Mount(self.workspace.files, self.root, "write")
         self.is_contained = self.sandbox.inside(self.files) == self.root
+        """Whether a job finds each mount at its target."""
         self.mounts = [Mount(workspace.view, root / ".git"), Mount(workspace.history.objects, root / ".git/objects")]
         remove(self.workspace.folder / "scratch")
 
@@ -49,7 +50,7 @@ class Outfit:
         place = self.in_workspace(mount.target)
         if not mount.source.exists() or (place and os.path.lexists(place)):
             return False
-        # With no sandbox, a link serves a store that would otherwise be copied whole for each job.
+        # Where paths cannot be moved, a link serves a store that would otherwise be copied whole for each job.
         self.mounts.append(mount if place or self.is_contained else replace(mount, mode="read"))
         return True
 
@@ -73,14 +74,14 @@ class Outfit:
         for mount in fittings.downloads:
             self.lay(mount)
         for mount in fittings.caches:
-            if mount.source.exists() and (self.sandbox.has_overlays or not self.is_contained):
+            if mount.source.exists() and (self.sandbox.has_overlays or self.sandbox.kind == "none"):
                 self.lay(mount)
 
     def fit(self, job: Job, mounts: Iterable[Mount]) -> Job:
         mounts = tuple(mounts)
         env, path = {**self.env, **job.env}, [*self.path, *job.path]
         for mount in () if self.is_contained else mounts:
-            # With no sandbox, these would name the user's own folder, and not the one that stands in for it.
+            # Unmoved, these would name the user's own folder, and not the one that stands in for it.
             if not mount.target.is_relative_to(self.root) and not self.root.is_relative_to(mount.target):
                 env, path = relocated(env, mount), [Path(moved(str(each), mount)) for each in path]
         return replace(job, mounts=mounts + job.mounts, env=env, path=tuple(path), tools=(*self.tools, *job.tools))

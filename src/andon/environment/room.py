@@ -118,5 +118,5 @@ class Environment:
             outfit.env = services.variables() | outfit.env
             shared |= set() if outfit.is_contained else services.ports()
         turns = [Lock(self.checkout.folder.parents[1] / "ports" / str(port)) for port in sorted(shared)]
-        network = Network(opened.network, opened.ports)
+        network = Network(opened.network, opened.ports, serves=tuple(services.ports() if services else ()))
         return Room(outfit.workspace, outfit.files, tuple(outfit.mounts), outfit, network, services, turns)

@@ -16,7 +16,7 @@ from andon.environment.outfit import Outfit, without_logins
 from andon.environment.units import Unit
 from andon.sandbox.job import Job, Mount, Network
 from andon.sandbox.mount_points import is_reachable
-from andon.sandbox.stand_ins import repoint_environment
+from andon.sandbox.stand_ins import repoint
 
 _TIME_LIMIT = 30 * 60
 _URL = re.compile(r"\b(?:https?|file)://[^\s\"',|}\]]+")
@@ -79,9 +79,9 @@ class Stage(Struct):
         return outside
 
     def repoint(self, folder: Path, area: Mount) -> None:
-        """With no sandbox, an environment names the workspace that it was made in."""
-        if not self.outfit.is_contained and (folder / "pyvenv.cfg").exists():
-            repoint_environment(folder, area)
+        """Where paths cannot be moved, what is installed names the workspace that it was made in."""
+        if not self.outfit.is_contained:
+            repoint(folder, area)
 
     async def run(self, folder: str, install: Install, *, is_change: bool) -> None:
         network = Network(tuple(self.hosts), public=True)

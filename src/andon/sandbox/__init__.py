@@ -1,5 +1,6 @@
 """Runs what agents wrote, away from the user's files, keys and network."""
 
+import sys
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +14,10 @@ def open_sandbox(settings: SandboxSettings | Literal["none"], state: Path) -> Sa
         from andon.sandbox.uncontained import Uncontained
 
         return Uncontained(state)
+    if (settings.backend or ("runtime" if sys.platform == "darwin" else "bubblewrap")) == "runtime":
+        from andon.sandbox.runtime import Runtime
+
+        return Runtime(state, shares_loopback=settings.loopback == "shared")
     from andon.sandbox.bubblewrap import Bubblewrap
 
     return Bubblewrap(state)

@@ -5,7 +5,7 @@ import functools
 import os
 import socket
 import sys
-from collections.abc import Coroutine, Sequence
+from collections.abc import Coroutine, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -32,28 +32,27 @@ class Gateway:
         self._token = os.urandom(16).hex()
         self._notes: set[str] = set()
         self._failure = ""
+        self._channel: socket.socket | None = None
         stack.push_async_callback(lambda: to_the_end(self._close()))
 
-    def open_on_host(self, provider: Provider) -> None:
-        listener = self._resources.enter_context(socket.create_server(("127.0.0.1", 0)))
-        self._announce(provider, listener.getsockname()[1])
-        self._start(self._relay(listener, provider))
+    def open_on_host(self, network: Network) -> list[int]:
+        """For a job that shares this machine's loopback. Gives the ports that it must be able to reach."""
+        self._network = network
+        ports = {}
+        for way in _ways_out(network):
+            listener = self._resources.enter_context(socket.create_server(("127.0.0.1", 0)))
+            ports[way] = listener.getsockname()[1]
+            self._serve(way, listener)
+        self._announce(ports)
+        return [*network.ports, *_loopback_ports(network.hosts), *ports.values()]
 
     def open_in_sandbox(self, network: Network, argv: Sequence[str]) -> tuple[tuple[str, ...], int]:
         """The command that opens the ports and then becomes `argv`, and a descriptor that it must inherit."""
-        ports = [*network.ports, *_loopback_ports(network.hosts)]
-        if network.provider:
-            ports.append(PROVIDER_PORT)
-            self._announce(network.provider, PROVIDER_PORT)
-        if network.hosts or network.public:
-            ports.append(EGRESS_PORT)
-            proxy = f"http://127.0.0.1:{EGRESS_PORT}"
-            settings = {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": "localhost,127.0.0.1,::1"}
-            self.variables |= settings | {name.upper(): value for name, value in settings.items()}
-            self.variables["NODE_USE_ENV_PROXY"] = "1"
+        self._network = network
+        ports = [*network.ports, *_loopback_ports(network.hosts), *_ways_out(network)]
+        self._announce({way: way for way in _ways_out(network)})
         self._channel, inner = map(self._resources.enter_context, socket.socketpair(type=socket.SOCK_SEQPACKET))
         self._channel.setblocking(False)
-        self._network = network
         loop = asyncio.get_running_loop()
         loop.add_reader(self._channel, self._receive)
         self._resources.callback(loop.remove_reader, self._channel)
@@ -67,7 +66,7 @@ class Gateway:
 
     def _receive(self) -> None:
         with suppress(BlockingIOError):
-            while True:
+            while self._channel:
                 message, descriptors, _, _ = socket.recv_fds(self._channel, 1024, 1)
                 if descriptors:
                     self._serve(int(message), self._resources.enter_context(socket.socket(fileno=descriptors[0])))
@@ -88,8 +87,15 @@ class Gateway:
 
         await wire.serve(listener, Relay(provider, self._token, self._supervisor.note_activity, self._resources).handle)
 
-    def _announce(self, provider: Provider, port: int) -> None:
-        self.variables[provider.url_variable] = f"http://127.0.0.1:{port}/{self._token}"
+    def _announce(self, ports: Mapping[int, int]) -> None:
+        """By way out, the port at which the job finds it."""
+        if provider := self._network.provider:
+            self.variables[provider.url_variable] = f"http://127.0.0.1:{ports[PROVIDER_PORT]}/{self._token}"
+        if EGRESS_PORT in ports:
+            proxy = f"http://127.0.0.1:{ports[EGRESS_PORT]}"
+            settings = {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": "localhost,127.0.0.1,::1"}
+            self.variables |= settings | {name.upper(): value for name, value in settings.items()}
+            self.variables["NODE_USE_ENV_PROXY"] = "1"
 
     def _note(self, text: str) -> None:
         if text not in self._notes and len(self._notes) < 100:
@@ -110,6 +116,10 @@ class Gateway:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         await self._resources.aclose()
+
+
+def _ways_out(network: Network) -> list[int]:
+    return [PROVIDER_PORT] * bool(network.provider) + [EGRESS_PORT] * bool(network.hosts or network.public)
 
 
 def _loopback_ports(hosts: Sequence[str]) -> list[int]:

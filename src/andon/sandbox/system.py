@@ -4,8 +4,26 @@ import functools
 import glob
 import os
 import pwd
+import sys
 
 FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store", "/gnu/store")
+
+NAMES = ("/etc/passwd", "/etc/group", "/etc/hosts", "/etc/nsswitch.conf")
+"""For a sandbox that cannot show files of its own in their place."""
+PRIVATE = ("/usr/local/var",)
+"""Within the folders above: the data of Homebrew's servers."""
+DEVICES = tuple(
+    f"/dev/{name}" for name in ("null", "zero", "random", "urandom", "fd", "stdin", "stdout", "stderr", "dtracehelper")
+)
+"""For macOS, where a job has no /dev of its own, and the rest holds the user's terminals."""
+
+# Not /System as a whole, which has a way to every file of the user's.
+_MACOS = """
+    /System/Library /System/Cryptexes /System/iOSSupport /System/Volumes/Preboot/Cryptexes
+    /Library/Apple /Library/Developer /Library/Fonts /Library/Frameworks /Library/Java /Library/Perl /Library/Ruby
+    /Applications/Xcode*.app /Library/Preferences/com.apple.dt.Xcode.plist
+    /var/select /var/db/xcode_select_link /var/db/dyld /var/db/oah /var/db/timezone /etc/zshenv /etc/ssl/x509v3.cnf
+"""
 
 # Listed one by one, because /etc also holds passwords, private keys and the logins of package managers.
 _SETTINGS = """
@@ -16,11 +34,13 @@ _SETTINGS = """
 """
 
 HOSTNAME = "andon"
+UTF8_LOCALE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
 
 
 @functools.cache
 def settings() -> list[str]:
-    return [path for pattern in _SETTINGS.split() for path in glob.glob(f"/etc/{pattern}")]
+    patterns = [*(f"/etc/{name}" for name in _SETTINGS.split()), *(_MACOS.split() if sys.platform == "darwin" else ())]
+    return [path for pattern in patterns for path in glob.glob(pattern)]
 
 
 def home() -> str:

@@ -26,7 +26,7 @@ def base_variables(
 ) -> dict[str, str]:
     names = set(os.environ)
     plain = names.intersection(_PLAIN.split()) | {name for name in names if name.startswith("LC_")}
-    variables = {"LANG": "C.UTF-8"} | {name: os.environ[name] for name in plain}
+    variables = {"LANG": system.UTF8_LOCALE} | {name: os.environ[name] for name in plain}
     for name in names.intersection(_PATHS.split()):
         paths = filter(os.path.isabs, os.environ[name].split(os.pathsep))
         if visible := list(filter(is_visible, paths)):

@@ -39,7 +39,7 @@ class Workshop:
         self.turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
         """By check and content, so that tickets which need the same baseline run it once."""
         self._busy = busy
-        self._sandboxes: dict[bool, Sandbox] = {}
+        self._sandboxes: dict[object, Sandbox] = {}
         self._environments: dict[bytes, Environment] = {}
         self._agents: dict[bytes, Agent] = {}
 
@@ -52,8 +52,9 @@ class Workshop:
         return self._agents[key]
 
     def sandbox(self, site: Site) -> Sandbox:
-        if (key := site.settings.sandbox == "none") not in self._sandboxes:
-            self._sandboxes[key] = open_sandbox(site.settings.sandbox, self.state)
+        chosen = site.settings.sandbox
+        if (key := chosen if chosen == "none" else (chosen.backend, chosen.loopback)) not in self._sandboxes:
+            self._sandboxes[key] = open_sandbox(chosen, self.state)
         return self._sandboxes[key]
 
     def environment(self, site: Site) -> Environment:
