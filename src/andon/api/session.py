@@ -132,9 +132,11 @@ class Session:
     def signing_key(self, project: str) -> "Key | None":
         from andon.git.ssh_keys import Key
 
-        if not (name := self.user_settings.signing_key):
-            return Key.of_git(self.checkouts[project].repository.config)
-        return None if name.lower() == "none" else Key(str(user_settings_file().parent / os.path.expanduser(name)))
+        if (name := self.user_settings.signing_key or "").lower() == "none":
+            return None
+        own = Key(str(user_settings_file().parent / os.path.expanduser(name))) if name else None
+        key = own or Key.of_git(self.checkouts[project].repository.config)
+        return key._replace(terminal=self.observer.lending_terminal) if key else None
 
     def signer(self, project: str, author: str | None = None) -> str:
         if name := (author or "").strip() or os.environ.get("ANDON_SIGNER", "").strip():

@@ -1,6 +1,7 @@
 """Checks that what has landed is what was signed, and exports a run's evidence."""
 
 import sqlite3
+import tempfile
 from pathlib import Path
 
 from msgspec import Struct
@@ -47,9 +48,21 @@ def verify(
     found = Verification(_chain(session))
     if found.journal and not (session.is_in_project or commits or signers):
         return found
-    store = session.checkouts[session.project].store
+    listed = Signers.read(signers, Path(session.project)) if signers else None
+    # A pipeline may have no home that can be written.
+    with tempfile.TemporaryDirectory() as folder:
+        _inspect(Store(session.checkouts[session.project].repository, Path(folder)), found, commits, listed, remote)
+    for verdict in found.commits:
+        if only_andon and verdict.result == "other":
+            verdict.result, verdict.detail = "failed", verdict.detail or "It is no change that was signed."
+    return found
+
+
+def _inspect(
+    store: Store, found: Verification, commits: str | None, listed: Signers | None, remote: str | None
+) -> None:
     base, tip = _ends(store, commits or "HEAD")
-    allowed = Signers.read(signers, Path(session.project)) if signers else _listed_at(store, base) if base else None
+    allowed = listed or (_listed_at(store, base) if base else None)
     if not allowed and _listed_at(store, tip):
         found.notes.append(f"{IN_PROJECT} is not used, since these commits could have written it. Start after it.")
     if remote or "remote.origin.url" in store.repository.config:
@@ -57,14 +70,8 @@ def verify(
             kept.fetch(store, remote or "origin")
         except GitError as error:
             found.notes.append(f"Only the changes that this clone has are known: {error.cause.splitlines()[0]}")
-    found.signers, found.commits = (
-        allowed.source if allowed else None,
-        list(Inspector(store, allowed).inspect(base, tip)),
-    )
-    for verdict in found.commits:
-        if only_andon and verdict.result == "other":
-            verdict.result, verdict.detail = "failed", verdict.detail or "It is no change that was signed."
-    return found
+    found.signers = allowed.source if allowed else None
+    found.commits = list(Inspector(store, allowed).inspect(base, tip))
 
 
 def _chain(session: Session) -> Chain | None:

@@ -1,7 +1,10 @@
 """grant."""
 
+import os
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from andon.api import granting
@@ -10,10 +13,17 @@ from andon.cli.terminal import Line, Styled, bold, clock, command, dim, paragrap
 from andon.core.errors import UsageError
 from andon.core.grants import Grant
 from andon.core.units import Budget, Usage, cost
+from andon.engine.observer import Observer
+
+
+class _AtTerminal(Observer):
+    @contextmanager
+    def lending_terminal(self) -> Iterator[bool]:
+        yield os.isatty(0)
 
 
 def grant(args: Namespace) -> int:
-    session = Session()
+    session = Session(observer=_AtTerminal())
     if args.action and (args.scope or args.until or args.max_usd or args.max_tokens):
         raise UsageError(f"`grant {args.action}` takes no terms.", f"To give a grant, leave out `{args.action}`.")
     if args.action == "status":

@@ -1,7 +1,7 @@
 """Lines that are redrawn in place."""
 
 import contextlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Self
 
 from rich.console import Console
@@ -29,6 +29,15 @@ class LiveView:
         # The terminal may be gone, which is one of the ways in which a run is paused.
         with contextlib.suppress(OSError):
             self._live.stop()
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """A redraw would wipe out another program's prompt."""
+        self._live.stop()
+        try:
+            yield
+        finally:
+            self._live.start()
 
     def print(self, lines: Iterable[Line]) -> None:
         """Above the live lines, for good."""

@@ -81,6 +81,11 @@ class Progress(Observer):
     def notice(self, text: str) -> None:
         self._tell("", [Styled(text, "yellow")], self._wave.id if self._wave else None)
 
+    @contextlib.contextmanager
+    def lending_terminal(self) -> Iterator[bool]:
+        with self._view.paused() if self._view else contextlib.nullcontext():
+            yield os.isatty(0)
+
     def _tell(self, name: str, told: Line, wave: str | None) -> None:
         def write() -> None:
             is_alone = not self._wave and len(self._runs) == 1 and self._view is not None

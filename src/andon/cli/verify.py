@@ -58,8 +58,10 @@ def _report(found: api.Verification) -> Iterator[Line]:
     if results["failed"]:
         yield [_BAD, f"{count(results['failed'], 'commit')} failed."]
     if good:
-        yield [_GOOD, f"{count(good, 'commit matches', 'commits match')} what was signed."]
-        yield [_GOOD, f"Each was signed by a key in {found.signers}."] if found.signers else [_UNSURE, _NO_KEYS]
+        by = f" by a key in {found.signers}" * bool(found.signers)
+        yield [_GOOD, f"{count(good, 'commit matches', 'commits match')} what was signed{by}."]
+        if not found.signers:
+            yield [_UNSURE, _NO_KEYS]
     elif not results["failed"]:
         yield ["  No commit of andon's was found."]
     if others:

@@ -1,6 +1,7 @@
 """How a front follows the engine."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from andon.core.events import RunEvent
 from andon.core.run import Run
@@ -27,3 +28,8 @@ class Observer:
 
     def notice(self, text: str) -> None:
         """Worth a line of its own."""
+
+    @contextmanager
+    def lending_terminal(self) -> Iterator[bool]:
+        """Whether another program may use the terminal meanwhile, to ask for a passphrase."""
+        yield False

@@ -4,12 +4,14 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
 from andon.core.errors import Refusal, UsageError
 from andon.core.text import one_line
+from andon.system.places import user_settings_file
 
 _KEYGEN = "ssh-keygen"
 _PATIENCE = 120
@@ -20,6 +22,8 @@ class Key(NamedTuple):
     name: str
     """A path, or a public key whose other half an agent holds."""
     program: str = _KEYGEN
+    terminal: Callable[[], AbstractContextManager[bool]] = lambda: nullcontext(False)
+    """Says whether the program may ask for a passphrase, and keeps out of its way."""
 
     @classmethod
     def of_git(cls, config: Mapping[str, str]) -> "Key | None":
@@ -28,7 +32,7 @@ class Key(NamedTuple):
         return cls(name, config.get("gpg.ssh.program", _KEYGEN))
 
     def sign(self, namespace: str, texts: Sequence[str], cwd: Path) -> list[str]:
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory() as folder, self.terminal() as asks:
             key = ["-f", os.path.expanduser(self.name)]
             if self.name.startswith(("key::", "ssh-")):
                 Path(folder, "key").write_text(self.name.removeprefix("key::"), encoding="utf-8")
@@ -38,12 +42,12 @@ class Key(NamedTuple):
                 file.write_bytes(text.encode())
             # ssh-keygen asks for the passphrase once for many files. Its stand-ins are only ever given one.
             for batch in [files] if self.program == _KEYGEN else [[file] for file in files]:
-                done = _run(self.program, "-q", "-Y", "sign", "-n", namespace, *key, *batch, cwd=cwd, may_ask=True)
+                done = _run(self.program, "-q", "-Y", "sign", "-n", namespace, *key, *batch, cwd=cwd, asks=asks)
                 if done.returncode or not batch[-1].with_suffix(".sig").exists():
                     raise Refusal(
-                        f"The key {one_line(self.name, 60)} did not sign, so nothing is signed.",
-                        "Unlock it (ssh-add), or set signing_key in your settings to another key or to none.",
-                        output=done.stderr.decode(errors="replace"),
+                        f"The key {one_line(self.name, 100)} did not sign, so nothing is signed.",
+                        f"Unlock it (ssh-add), or set signing_key in {user_settings_file()} to another key or to none.",
+                        output=(done.stderr or b"").decode(errors="replace"),
                     )
             return [file.with_suffix(".sig").read_text(encoding="utf-8") for file in files]
 
@@ -74,14 +78,14 @@ def has_signed(allowed: bytes, principal: str, namespace: str, text: str, signat
 
 
 def _run(
-    program: str, *words: str | Path, stdin: bytes = b"", cwd: Path | None = None, may_ask: bool = False
+    program: str, *words: str | Path, stdin: bytes = b"", cwd: Path | None = None, asks: bool = False
 ) -> subprocess.CompletedProcess[bytes]:
-    asks = may_ask and os.isatty(0)
     try:
         return subprocess.run(
             [program, *words],
             input=None if asks else stdin,
-            capture_output=True,
+            stdout=subprocess.DEVNULL,
+            stderr=None if asks else subprocess.PIPE,
             cwd=cwd,
             timeout=_PATIENCE,
             # With no terminal of its own, it cannot prompt.
