@@ -121,6 +121,14 @@ class Service(Frozen, frozen=True):
     port: Port | None = None
 
 
+class App(Frozen, frozen=True):
+    """How to see the project's screens. With no `url`, it is the one that the command prints."""
+
+    command: Command | None = None
+    url: Annotated[str, Meta(pattern=r"^https?://[^\s/]+\S*$", description="an http or https URL")] | None = None
+    timeout: Duration = "5m"
+
+
 class Push(Frozen, frozen=True):
     """Where the base goes once it has moved, and how to learn what CI says of it."""
 
@@ -183,6 +191,7 @@ class Settings(Frozen, frozen=True):
     limits: Limits = Limits()
     flaky: tuple[str, ...] = ()
     setup: Command | None = None
+    app: Command | App | None = None
     services: dict[str, Service] | tuple[str, ...] = ()
     env: dict[str, str] = {}
     sandbox: SandboxSettings | Literal["none"] = SandboxSettings()

@@ -73,6 +73,10 @@ class Document(Struct):
             raise UsageError(f"{name}: {error.strerror}.", "Check its path and its permissions.") from None
         if len(content) > MOST_BYTES:
             raise UsageError(f"{name} is larger than {MOST_BYTES // 2**20} MB.", "Split it, or remove what is done.")
+        return cls.of(content, name, tolerant=tolerant)
+
+    @classmethod
+    def of(cls, content: bytes, name: str, *, tolerant: bool = False) -> "Document":
         try:
             _refuse_excess(content, name)
             root = yaml.compose(content, yaml.CBaseLoader)

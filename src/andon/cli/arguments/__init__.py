@@ -2,7 +2,7 @@
 
 import argparse
 
-from andon.cli.arguments import flow, look, plan, sign, start, trust, work
+from andon.cli.arguments import flow, look, plan, sign, spec, start, trust, work
 from andon.cli.arguments.parser import Parser
 
 _OVERVIEW = """\
@@ -25,6 +25,7 @@ work
 flows
   flow        write, draw, rehearse and run a flow of your own
   needs       the commands that a blueprint's needs stand for here
+  spec        check a ticket's sheet of rules
 
 sign
   pending     all that waits for you
@@ -69,6 +70,6 @@ def build_parser(typed: str = "") -> argparse.ArgumentParser:
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     names = [name for line in _OVERVIEW.splitlines() if line[:2] == "  " for name in line[:13].replace(",", "").split()]
     command = parser.commands(only=typed if typed in names else None)
-    for group in (start, plan, work, sign, look, trust, flow):
+    for group in (start, plan, work, sign, look, trust, flow, spec):
         group.declare(command)
     return parser

@@ -1,0 +1,1 @@
+"""A ticket's spec as numbered rules, with the mockup of its screen."""
