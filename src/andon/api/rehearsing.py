@@ -1,13 +1,13 @@
 """Dry runs: what would happen, with nothing started and nothing recorded."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from andon.api.session import Session
-from andon.api.starting import WaveOptions, plan_wave, read_bases, ticket_for
+from andon.api.starting import WaveOptions, plan_wave, read_bases, ticket_for, working_in
 from andon.api.status import grants_of
 from andon.core import budgets
 from andon.core.decide import tune
@@ -49,11 +49,14 @@ class PlannedRun:
     calls: list[PlannedCall]
 
 
-def rehearse_run(session: Session, request: str, name: str | None, overrides: Overrides) -> PlannedRun:
+def rehearse_run(
+    session: Session, request: str, name: str | None, overrides: Overrides, components: Sequence[str] = ()
+) -> PlannedRun:
     project, engine = session.project, Engine(session.records, session.checkouts, session.observer)
     bases = read_bases(session, [project], overrides.config)
     backlog = Backlogs(session.records, session.checkouts, session.observer, bases, overrides.config).backlog(project)
     ticket, model = ticket_for(session, request, name, backlog)
+    ticket = working_in(ticket, components)
     rules, sites = Preflight(engine, bases, overrides).survey(project, ticket)
     change = engine.unchanged(sites)
     writer = Tuning(model or overrides.writer.model, overrides.writer.effort)

@@ -24,6 +24,7 @@ from andon.git.repository import ticket_branch
 from andon.project.config import read_settings
 from andon.project.documents import did_you_mean
 from andon.project.plan import no_such_ticket
+from andon.project.plan_entry import BY_COMPONENT
 from andon.project.survey import base_branch
 from andon.project.workplace import covers, find_projects
 
@@ -79,11 +80,16 @@ def ticket_for(session: Session, request: str, name: str | None, backlog: Backlo
     return from_request(request, is_taken, name), None
 
 
+def working_in(ticket: Ticket, components: Sequence[str]) -> Ticket:
+    return replace(ticket, components=tuple(components), flow=ticket.flow or BY_COMPONENT) if components else ticket
+
+
 def run(
     session: Session,
     request: str,
     *,
     name: str | None = None,
+    components: Sequence[str] = (),
     overrides: Overrides = Overrides(),  # noqa: B008
     budget: Budget | None = None,
     waits: bool = False,
@@ -93,6 +99,8 @@ def run(
     bases = read_bases(session, [project], overrides.config)
     backlog = Backlogs(session.records, session.checkouts, session.observer, bases, overrides.config).backlog(project)
     ticket, model = ticket_for(session, request, name, backlog)
+    is_relaunch = ticket is backlog.tickets.get(ticket.id) or ticket.id == request
+    ticket = working_in(ticket, components)
     own = budgets.for_ticket(ticket)
     if budget and budget.tokens and own.tokens and budget.tokens > own.tokens:
         overrides = replace(overrides, ticket_budget=budget)
@@ -106,7 +114,6 @@ def run(
         started = WaveStarted(str(session.folder), bases, default_jobs(), ceiling, waits=waits, overrides=overrides)
         wave = open_wave(session.records, started)
         with leading(crew, wave):
-            is_relaunch = ticket is backlog.tickets.get(ticket.id) or ticket.id == request
             await start_ticket(crew, preflight, wave, project, backlog, ticket, keeps_work=is_relaunch)
             await crew.finish()
 

@@ -1,7 +1,7 @@
 """What `run` and `wave` would do."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from andon.api.rehearsing import PlannedCall, rehearse_run, rehearse_wave
 from andon.api.session import Session
@@ -14,8 +14,15 @@ from andon.core.units import Budget, count
 from andon.core.wave import Overrides
 
 
-def show_run(session: Session, request: str, name: str | None, overrides: Overrides, budget: Budget | None) -> int:
-    planned = rehearse_run(session, request, name, overrides)
+def show_run(
+    session: Session,
+    request: str,
+    name: str | None,
+    overrides: Overrides,
+    budget: Budget | None,
+    components: Sequence[str] = (),
+) -> int:
+    planned = rehearse_run(session, request, name, overrides, components)
     run = planned.run
     ceiling = f"{run.budget} for writing calls ({budgets.basis(run.ticket)}); {budget or budgets.WAVE} in all"
     facts = [("ticket", f"{run.ticket.id}, on the branch {run.branch}"), ("flow", run.flow.name), *planned.facts]

@@ -116,7 +116,7 @@ def _facts(row: api.Row) -> Iterator[str]:
 
 def _story_data(story: plan_story.Story) -> dict[str, object]:
     ticket = story.row.ticket
-    keys = ("body", "quickwin", "visible", "spec", "screen", "uses")
+    keys = ("body", "quickwin", "visible", "spec", "screen", "uses", "components")
     return (
         _data(story.row)
         | {key: getattr(ticket, key) for key in keys}
@@ -145,6 +145,7 @@ def _story(story: plan_story.Story) -> Iterator[Line]:
         "budget": f"{budgets.for_ticket(ticket)} ({budgets.basis(ticket)})",
         "flow": ticket.flow,
         "flags": ", ".join(flags + [f"screen: {ticket.screen}"] * bool(ticket.screen)),
+        "components": ", ".join(ticket.components),
         "uses": ", ".join(ticket.uses),
         "repos": ", ".join(neighbour.path for neighbour in ticket.repos),
     }

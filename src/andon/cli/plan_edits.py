@@ -10,7 +10,7 @@ from andon.core.errors import UsageError
 
 _TEXTS = ("id", "title", "body", "status", "hold")
 _VALUES = ("estimate", "priority", "flow", "budget", "screen", "every")
-_LISTS = ("after", "uses", "repos")
+_LISTS = ("after", "uses", "repos", "components")
 _FLAGS = ("quickwin", "visible", "spec", "local")
 
 

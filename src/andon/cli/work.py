@@ -32,13 +32,20 @@ def run(args: Namespace) -> int:
     request = args.request
     if request == "-":
         request = sys.stdin.buffer.read(starting.LONGEST_REQUEST * 4 + 1).decode("utf-8-sig", "replace")
+    components = [word.strip() for words in args.components for word in words.split(",") if word.strip()]
     if args.dry_run:
         from andon.cli.dry_run import show_run
 
-        return show_run(Session(), request, args.id, _overrides(args), args.budget)
+        return show_run(Session(), request, args.id, _overrides(args), args.budget, components)
     with Progress().following() as session:
         outcome = starting.run(
-            session, request, name=args.id, overrides=_overrides(args), budget=args.budget, waits=args.wait
+            session,
+            request,
+            name=args.id,
+            components=components,
+            overrides=_overrides(args),
+            budget=args.budget,
+            waits=args.wait,
         )
     return conclude(session, outcome)
 

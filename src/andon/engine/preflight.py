@@ -16,7 +16,7 @@ from andon.core.settings import Settings
 from andon.core.ticket import Ticket
 from andon.core.wave import Overrides
 from andon.engine.engine import Engine
-from andon.git.repository import Repository
+from andon.git.repository import Repository, ticket_branch
 from andon.project.config import read_settings
 from andon.project.survey import Rules, base_branch, read_instructions, read_rules, with_checks
 from andon.steps.check import run_checks
@@ -37,7 +37,13 @@ class Preflight:
         if (project, ticket.flow) not in self._rules:
             self._rules[project, ticket.flow] = read_rules(Path(project), self._overrides, ticket.flow)
         rules = self._rules[project, ticket.flow]
-        sites = {HOME: msgspec.structs.replace(self._site(project, rules.settings), flow_files=rules.files)}
+        sites = {
+            HOME: msgspec.structs.replace(
+                self._site(project, rules.settings), settings=rules.settings, flow_files=rules.files
+            )
+        }
+        if ticket.components:
+            self._require_components(sites[HOME], ticket, rules.settings)
         for neighbour in ticket.repos:
             folder = Path(project, neighbour.path).resolve()
             if not folder.is_dir():
@@ -67,6 +73,13 @@ class Preflight:
                     await try_base(self._engine, sites, name)
                 self._cleared.add(site.root)
         return rules, sites
+
+    def _require_components(self, site: Site, ticket: Ticket, settings: Settings) -> None:
+        from andon.project.components import require_components
+
+        checkout = self._engine.checkouts[site.root]
+        branches = checkout.repository.branches(site.base, *map(ticket_branch, (ticket.id, *ticket.after)))
+        require_components(ticket, settings, checkout.store, [branch.tip.commit for branch in branches.values()])
 
     def _site(self, root: str, settings: Settings) -> Site:
         if root not in self._sites:

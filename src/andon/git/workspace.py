@@ -3,11 +3,12 @@
 import itertools
 import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
 
-from andon.core.change import Snapshot
+from andon.core.change import Snapshot, Span
 from andon.core.errors import LaunchError
 from andon.git.command import Git, GitError
 from andon.git.history import History
@@ -23,6 +24,8 @@ class _Claim(msgspec.Struct):
 
     branch: str
     tip: Snapshot
+    shown: str | None = None
+    """The tree of the files, if they were narrowed."""
 
 
 class Workspace:
@@ -62,6 +65,22 @@ class Workspace:
         self._show_index()
         self._view_as_laid = self._list_view()
 
+    def narrow(self, span: Span, is_shown: Callable[[str], bool]) -> tuple[Span, Path]:
+        """Makes the files as they now are all that git knows of, with the span's work on what is shown as one commit.
+
+        Gives that history, and the folder to stand for `history.objects`, which holds nothing else.
+        """
+        tree, own = self.write_tree(), self.folder / "narrowed"
+        work = [edit for edit in self.store.edits(span.start.tree, span.tip.tree) if is_shown(edit.path)]
+        start = self.store.commit(self.store.without(tree, work), [], "The start of the ticket")
+        tip = self.store.commit(tree, [start.commit], "The work so far") if work else start
+        remove(own)
+        history = History(self.store, own)
+        history.include(tip.commit)
+        write_anew(self.view / "HEAD", f"{tip.commit}\n".encode())
+        self._show_index()
+        return Span(start, tip), history.objects
+
     def refresh(self) -> None:
         """After timestamps were set by hand, which git would take for edits to hash and undo."""
         self._git.run("update-index", "-q", "--refresh")
@@ -71,9 +90,9 @@ class Workspace:
         (self.view / "index").unlink(missing_ok=True)
         shutil.copy2(self._index, self.view / "index")
 
-    def claim(self, branch: str, tip: Snapshot) -> None:
+    def claim(self, branch: str, tip: Snapshot, shown: str | None = None) -> None:
         """From now on, what is written here reaches `branch`, even after a crash."""
-        write_atomically(self._claim, msgspec.json.encode(_Claim(branch, tip)))
+        write_atomically(self._claim, msgspec.json.encode(_Claim(branch, tip, shown)))
 
     def claimed_for(self) -> str | None:
         try:
@@ -84,11 +103,13 @@ class Workspace:
     def save(self, message: str) -> Snapshot:
         """Commits the files to the branch that claimed them, and returns its new tip."""
         claim = msgspec.json.decode(self._claim.read_bytes(), type=_Claim)
-        tip, tree = claim.tip, self.write_tree()
+        tip, written = claim.tip, self.write_tree()
+        # What was taken out of sight was not deleted: only what differs from the narrowed files is work.
+        tree = self.store.without(tip.tree, self.store.edits(written, claim.shown)) if claim.shown else written
         if tree != tip.tree:
             tip = advance(self.store, claim.branch, tip, self.store.commit(tree, [tip.commit], message))
         self._claim.unlink()
-        self._as_saved = self._stamp(tree)
+        self._as_saved = None if claim.shown else self._stamp(tree)
         return tip
 
     def write_tree(self) -> str:

@@ -19,7 +19,7 @@ PLACES = (".cadence/raf.yaml", "docs/plan/raf.yaml")
 _FIELDS = (*Entry.__struct_fields__, "parent", "public")
 _ANDONS_OWN = frozenset({"body", "priority", "flow", "budget", "hold"})
 _ONLY_SHOWN = frozenset({"review", "ux", "last", "created", "started", "finished"})
-_ONLY_IF_MAPPED = _ANDONS_OWN | {"spec", "tasks", "uses", "local", "review", "ux"}
+_ONLY_IF_MAPPED = _ANDONS_OWN | {"spec", "tasks", "uses", "components", "local", "review", "ux"}
 """Under these names another tool may well mean something else."""
 
 

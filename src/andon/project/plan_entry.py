@@ -24,6 +24,8 @@ Priority = Annotated[
 ]
 Positive = Annotated[int, Meta(ge=1, description="a whole number above 0")]
 
+BY_COMPONENT = "circuit"
+"""The flow of a ticket that lists components and names none."""
 _UNDECIDED = re.compile(r"à\sdécider|to be decided|non tirable")
 
 
@@ -99,7 +101,7 @@ class Entry(Frozen, frozen=True):
             body=self.body.strip(),
             status=self.status,
             after=tuple(dict.fromkeys(self.after)),
-            flow=self.flow,
+            flow=self.flow or (BY_COMPONENT if self.components else None),
             estimate=days,
             priority=read_priority(self.priority) if self.priority else 0,
             budget=self.budget,

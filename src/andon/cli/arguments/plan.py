@@ -57,6 +57,7 @@ def _fields(sub: Parser) -> None:
     sub.value("--hold", "REASON", "keep waves from drawing it")
     sub.value("--every", "DAYS", "it recurs, so no wave draws it")
     sub.value("--uses", "A,B", "resources that no other ticket may use meanwhile", action="append")
+    sub.value("--components", "DIR,DIR", "the components of a monorepo that it works in", action="append")
     sub.value("--repos", "PATH,PATH", "other repositories that it works in", action="append")
     sub.value("--screen", "KIND", "page, component or journey; needs --visible")
     for name, text in (

@@ -23,10 +23,12 @@ def declare(command: Command) -> None:
         '"Add a word count to the status bar"',
         '"Fix the crash on empty input" --id crash --model strong',
         "T4@cheap           # a ticket of the plan",
+        '"Round prices per line" --components libs/money,apps/shop',
         "- < request.md",
     )
     sub.ticket("request", "planned", metavar="REQUEST", help="what to do, a ticket's id, or - for standard input")
     sub.value("--id", "ID", "the ticket's id (default: made of the request's first words)")
+    sub.value("--components", "DIR,DIR", "work through these parts of a monorepo in turn", action="append", default=[])
     sub.value("--budget", "AMOUNT", "a ceiling in tokens or money: 800k, 2M, 5usd", "budget")
     sub.flag("--wait", "sit out a usage limit of up to 6 hours, as a wave does")
     _run_options(sub)
