@@ -6,6 +6,8 @@ dependencies:
   - {stop: checks}
 crashed: {stop: no-report}
 red: {stop: checks}
+unproved: {stop: proof}
+referred: {stop: proof}
 refused: {stop: review}
 conflict: {stop: integration}
 mismatch: {stop: no-report}

@@ -1,6 +1,8 @@
 """Content, and the fingerprint that reviews and signatures belong to."""
 
 import hashlib
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
 
 from andon.core.settings import Frozen
 
@@ -44,6 +46,11 @@ def shown_path(repository: str, path: str) -> str:
 def is_a_rule(path: str) -> bool:
     """andon's own files, which no agent may change."""
     return path.lower().partition("/")[0] in ("andon.yaml", "andon.yml", ".andon")
+
+
+def is_within(patterns: Iterable[str], path: str) -> bool:
+    """`*` matches `/` too, and no pattern reaches andon's own files."""
+    return not is_a_rule(path) and any(fnmatchcase(path, pattern) for pattern in patterns)
 
 
 def fingerprint(change: Change) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
+from andon.core.seal import TESTS
 from andon.core.settings import Check, Dollars, Effort, Frozen, Param
 from andon.core.units import Duration
 
@@ -96,6 +97,9 @@ class Step(Frozen, frozen=True):
     judge: "Step | None" = None
     until_dry: str | None = None
     rounds: Count | None = None
+    inline: bool = False
+
+    commits: tuple[str, ...] = ()
 
     @property
     def kind(self) -> str:
@@ -111,6 +115,14 @@ class Step(Frozen, frozen=True):
         return bool(self.agent and self.report == "work" and self.writes)
 
     @property
+    def is_tester(self) -> bool:
+        return TESTS in self.writes
+
+    @property
+    def changes_content(self) -> bool:
+        return self.is_writer or bool(self.commits)
+
+    @property
     def is_panel(self) -> bool:
         return self.combine in ("majority", "unanimous")
 
@@ -122,8 +134,8 @@ class Step(Frozen, frozen=True):
     @property
     def may_write(self) -> bool:
         """Whether it, or anything that it runs, can change the content that later steps read."""
-        return self.is_writer or (
-            not self.is_panel and any(step.is_writer for flow in self.flows for _, step in flow.walk())
+        return self.changes_content or (
+            not self.is_panel and any(step.changes_content for flow in self.flows for _, step in flow.walk())
         )
 
 

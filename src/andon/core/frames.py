@@ -10,6 +10,7 @@ from andon.core.change import Change, Conflicts, fingerprint
 from andon.core.flow import PASSING, Flow, Step, Tuning
 from andon.core.graph import Graph
 from andon.core.results import MAIN, Address, Result
+from andon.core.seal import Rule, Seal
 from andon.core.stops import Stop
 from andon.core.units import Usage
 
@@ -26,6 +27,9 @@ class Lane:
         self.live: list[Attempt] = []
         self.conflicts: Conflicts = {}
         """Left by a merge. Nothing reads the lane until an agent has settled them."""
+        self.rules: tuple[Rule, ...] = ()
+        self.seal: Seal | None = None
+        self.referral = ""
         self.move(change)
 
     def move(self, change: Change) -> None:
@@ -72,7 +76,7 @@ class Attempt(Struct, eq=False):
 
 def is_exclusive(step: Step) -> bool:
     """A writer changes what every other step reads."""
-    return step.is_writer or step is _MERGE
+    return step.changes_content or step is _MERGE
 
 
 class Order(Struct):

@@ -7,6 +7,7 @@ from andon.core.change import Change, fingerprint
 from andon.core.flow import GATE, HOST, PASSING, VERDICTS, Step
 from andon.core.frames import Attempt, Frame, Lane, Order, Visit
 from andon.core.results import MAIN, Address, CheckResult, Result
+from andon.core.seal import joined
 from andon.core.stops import STOP_STATES, Stop
 from andon.core.units import Budget, Usage
 from andon.core.values import ITEM, inputs_of
@@ -154,20 +155,22 @@ class Progress:
         self.step = path
         if name not in frame.visits:
             frame.visits[name] = Visit(
-                frame, name, self._fork(frame.lane.change) if frame.graph.forks(name) else frame.lane
+                frame, name, self._fork(frame.lane, frame.lane.change) if frame.graph.forks(name) else frame.lane
             )
         return frame.visits[name]
 
-    def _fork(self, change: Change) -> Lane:
+    def _fork(self, parent: Lane, change: Change) -> Lane:
         self._lanes += 1
-        return Lane(f"andon-step/{self.branch.partition('/')[2]}-{self.id[-6:]}/{self._lanes}", change)
+        lane = Lane(f"andon-step/{self.branch.partition('/')[2]}-{self.id[-6:]}/{self._lanes}", change)
+        lane.rules, lane.seal = parent.rules, parent.seal
+        return lane
 
     def _start_child(self, visit: Visit, item: object) -> None:
         step, number = visit.step, len(visit.children)
         is_one_of_several = step.each is not None or step.until_dry or len(step.flows) > 1
         prefix = f"{visit.path}[{number}]/" if is_one_of_several else f"{visit.path}/"
         start = visit.children[0].lane.origin if visit.children else visit.lane.change
-        lane = visit.lane if step.each is None else self._fork(start)
+        lane = visit.lane if step.each is None else self._fork(visit.lane, start)
         child = Frame(step.flows[min(number, len(step.flows) - 1)], lane, visit.frame.resolver, prefix, visit)
         child.params |= inputs_of(visit.frame, step) | ({} if item is None else {ITEM: item})
         visit.children.append(child)
@@ -207,6 +210,7 @@ class Progress:
         self.checks += result.checks
         if result.change:
             self.move(attempt.lane, result.change)
+        _take_proofs(attempt, result)
         if result.outcome != "interrupted":
             visit.answer = None
             self.distrusted.discard(address.path)
@@ -279,3 +283,14 @@ class Progress:
                     frame.visits.pop(stuck, None)
             order.causes.append(result)
             order.tuning = event.tuning
+
+
+def _take_proofs(attempt: Attempt, result: Result) -> None:
+    """Rules and a seal follow the content that they are about, into whichever line it is merged."""
+    lane, visit = attempt.lane, attempt.visit
+    lane.rules, lane.seal = lane.rules if result.rules is None else result.rules, result.seal or lane.seal
+    if result.outcome == "referred":
+        lane.referral = result.detail
+    kept = [child.lane for child in visit.children if not child.is_discarded]
+    for source in {"join": [visit.lane], "gather": kept}.get(attempt.address.phase, ()):
+        lane.rules, lane.seal = tuple(dict.fromkeys(lane.rules + source.rules)), joined(lane.seal, source.seal)

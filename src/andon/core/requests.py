@@ -10,6 +10,7 @@ from andon.core.flow import Step
 from andon.core.frames import Attempt, Lane
 from andon.core.results import MAIN, Address, CheckResult, Report, Result
 from andon.core.run import Run
+from andon.core.seal import Rule, Seal
 from andon.core.settings import AgentSettings, Frozen, Settings
 from andon.core.ticket import Ticket
 from andon.core.values import ITEM
@@ -57,6 +58,14 @@ class Request(Frozen, frozen=True):
     answer: str | None = None
     fresh: bool = False
     """Earlier results on this content are not to be trusted."""
+    rules: tuple[Rule, ...] = ()
+    seal: Seal | None = None
+    referral: str = ""
+    """Why the sealed tests were last sent back to the tester."""
+
+    @property
+    def is_held_to_seal(self) -> bool:
+        return bool(self.seal) and self.step.is_writer and not self.step.is_tester
 
     @property
     def settings(self) -> Settings:
@@ -101,6 +110,9 @@ def request_for(run: Run, attempt: Attempt) -> Request:
         sources=_sources(attempt),
         answer=visit.answer,
         fresh=address.path in run.distrusted,
+        rules=lane.rules,
+        seal=lane.seal,
+        referral=lane.referral,
     )
 
 

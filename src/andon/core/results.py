@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from andon.core.change import Change, Conflicts
+from andon.core.seal import Rule, Seal
 from andon.core.settings import Frozen
 from andon.core.units import Usage
 
@@ -57,6 +58,8 @@ class Report(Frozen, frozen=True):
     install: bool = False
     verdict: Literal["approve", "refuse"] | None = None
     findings: tuple[Finding, ...] = ()
+    wrong_test: str = ""
+    """Why a sealed test has to go back to the tester."""
 
     @property
     def serious_findings(self) -> int:
@@ -99,3 +102,6 @@ class Result(Frozen, frozen=True):
     """What a merge left marked."""
     stop: str | None = None
     """The stop of the child that failed, which the run takes on unless a route says otherwise."""
+    rules: tuple[Rule, ...] | None = None
+    seal: Seal | None = None
+    """These two hold for its line of content from then on."""

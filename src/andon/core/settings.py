@@ -187,6 +187,7 @@ class Settings(Frozen, frozen=True):
     ) = {}
     components: Annotated[dict[str, Component], Meta(description="components by folder: {libs/core: {}}")] = {}
     references: Command | None = None
+    acceptance: tuple[Command | Check, ...] = ()
     needs: dict[str, Command] = {}
     limits: Limits = Limits()
     flaky: tuple[str, ...] = ()

@@ -21,20 +21,21 @@ MOST_STEPS, MOST_STEPS_IN_ALL = 5000, 20_000
 GATE_OUTCOMES = ("revised", "conflict", "moved")
 _CALL = (
     "done unchanged no-change approved minors refused question blocked install dependencies no-report crashed stalled "
-    "perimeter conflict usage-limit login retry-later launch cost-capped"
+    "perimeter seal referred conflict usage-limit login retry-later launch cost-capped"
 )
-_CHECK = "green red unrunnable retry-later launch"
+_CHECK = "green red unproved unrunnable retry-later launch"
 OUTCOMES = {
     "agent": f"{_CALL} {_CHECK} mismatch",
     "check": _CHECK,
     "human": "answered accepted amended rejected drifted",
     "flow": f"{_CALL} {_CHECK} failed empty too-many dry max-rounds inconclusive invalid misjudged",
-    "action": f"done stalled {_CHECK}",
+    "action": f"done stalled question blocked missing-components references {_CHECK}",
 }
 _ONLY_FOR = {
     "agent": "brief prompt report writes model effort first",
     "human": "checkpoint",
-    "flow": "each most at_once combine judge until_dry rounds",
+    "flow": "each most at_once combine judge until_dry rounds inline",
+    "action": "commits",
 }
 _INSTEAD = {"each": "Put the step in a sub-flow: {each: …, flow: {steps: {NAME: …}}}."}
 _VALUES = {"boolean": ("true", "false"), "verdict": ("approve", "refuse"), "ending": ("dry", "max_rounds")}
@@ -43,7 +44,17 @@ _WRITTEN_VALUE = re.compile(r"(?<!\$)\$\{?([\w-]+)\.([\w-]*\w)")
 _REVIEWERS_BRIEF = Path(__file__).parents[1] / "builtin/briefs/reviewer.md"
 _NAME = re.compile(r"[^\s./\\:\[\]$]{1,80}")
 _OF_EVERY_STEP = {"summary": "text", "outcome": "outcome", "failure": "text"}
-_RESERVED = ("status", "question", "choices", "unverified", "install", "findings", "usage", *_OF_EVERY_STEP)
+_RESERVED = (
+    "status",
+    "question",
+    "choices",
+    "unverified",
+    "install",
+    "findings",
+    "wrong_test",
+    "usage",
+    *_OF_EVERY_STEP,
+)
 
 
 def check_flow(flow: Flow, fault: Fault, given: Collection[str] = ()) -> None:
@@ -120,6 +131,7 @@ class _Checker:
             (isinstance(step.each, int) and step.each > _MOST_ITEMS, "each", f"is over {_MOST_ITEMS}.", "Lower it."),
             ((step.most or 0) > _MOST_ITEMS, "most", f"is over {_MOST_ITEMS}.", "Lower it."),
             (step.then and place[0] == "steps", "then", "is only for a repair.", "Use a route, under `on`."),
+            (step.inline, "inline", "is not for a repair.", "Remove it."),
             (step.after and place[0] == "repairs", "after", "is not for a repair.", "Remove it."),
         )
         for is_broken, key, cause, remedy in rules:
@@ -138,9 +150,9 @@ class _Checker:
 
     def _work(self, place: Place, step: Step) -> None:
         """What would run without complaint, and not do what its author meant."""
-        for pattern in step.writes:
+        for key, pattern in ((each, pattern) for each in ("writes", "commits") for pattern in getattr(step, each)):
             if (meant := re.sub(r"^(\.?/)+", "", re.sub(r"/$", "/*", pattern))) != pattern:
-                raise self.fault((*place, "writes"), f"'{pattern}' matches no file.", f"Write '{meant}'.")
+                raise self.fault((*place, key), f"'{pattern}' matches no file.", f"Write '{meant}'.")
         for source, output in _WRITTEN_VALUE.findall(step.prompt):
             if source in self.steps and output in outputs_of(self.steps[source]):
                 value = f"${source}.{output}"

@@ -11,6 +11,7 @@ from andon.core.flow import HOST, Flow, Route, Routes, Step
 from andon.core.graph import Graph
 from andon.core.settings import Check, Param, Settings
 from andon.project.documents import Document, Place, did_you_mean
+from andon.project.flow_inlining import written_in
 from andon.project.flow_paths import blueprint_files, is_blueprint, shown
 from andon.project.flow_rules import GATE_OUTCOMES, MOST_STEPS_IN_ALL, Fault, check_flow, given_to_children, outputs_of
 from andon.project.needs import NEEDS, Needs
@@ -138,7 +139,7 @@ class _Loader:
             {name: self._step(step, (section, name), fault, within, given) for name, step in each.items()}
             for section, each in (("steps", flow.steps), ("repairs", flow.repairs))
         )
-        flow = replace(flow, steps=steps, repairs=repairs)
+        flow = written_in(replace(flow, steps=steps, repairs=repairs), fault)
         check_flow(flow, fault, given)
         if _most_steps_run(flow) > MOST_STEPS_IN_ALL:
             raise fault((), f"with its items and rounds, it may run over {MOST_STEPS_IN_ALL:,} steps.", "Lower them.")
@@ -165,7 +166,7 @@ class _Loader:
             return replace(step, prompt="\n\n".join(filter(None, parts)))
         if not step.flow:
             return step
-        if len(within) >= MOST_LEVELS:
+        if len(within) >= MOST_LEVELS and not step.inline:
             raise fault((*place, "flow"), f"flows are nested over {MOST_LEVELS} deep.", "Flatten them.")
         passed = given_to_children(step, given)
         flows = tuple(self._child(each, (*place, "flow"), fault, within, passed) for each in step.flow)

@@ -2,20 +2,25 @@
 
 import asyncio
 import itertools
+import posixpath
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from andon.core.change import HOME
+from andon.core.change import HOME, Change, Span, is_within
 from andon.core.errors import AndonError, LaunchError
+from andon.core.flow import PASSING
 from andon.core.requests import Request
 from andon.core.results import MAIN, CheckResult, Result
 from andon.core.ticket import Ticket
 from andon.core.units import seconds
 from andon.core.values import variables
 from andon.environment.room import Room
+from andon.git.workspace import Workspace, advance
 from andon.project.plugins import converted, load_plugin, parameters_of
 from andon.sandbox.job import Job
 from andon.steps import reports
@@ -23,6 +28,7 @@ from andon.steps.observe import Printed
 from andon.steps.outline import Outline, outline
 from andon.steps.workshop import Workshop
 from andon.system.files import read_untrusted
+from andon.system.tasks import blocking
 
 _LIMIT, _LARGEST_FILE = "10m", 16 << 20
 
@@ -43,38 +49,59 @@ class Ran:
 class Context:
     """All that an action may touch. It runs outside the sandbox, so it runs the project's code only through `run`."""
 
-    def __init__(self, shop: Workshop, request: Request, room: Room) -> None:
-        self._shop, self._request, self._room, self._jobs = shop, request, room, itertools.count(1)
+    def __init__(self, shop: Workshop, request: Request, held: AsyncExitStack) -> None:
         self.ticket: Ticket = request.ticket
+        self.shop, self.request = shop, request
+        """For andon's own actions. A plug-in cannot count on these two."""
+        self._held, self._jobs, self._turn = held, itertools.count(1), asyncio.Lock()
+        self._room: Room | None = None
+
+    async def room(self) -> Room:
+        """Many actions only read, and need no workspace."""
+        async with self._turn:
+            if not self._room:
+                rooms = self.shop.rooms(self.request.sites, self.request.change, "check")
+                self._room = (await self._held.enter_async_context(rooms))[HOME]
+        return self._room
 
     def change(self) -> Outline:
         """The files, flags and diff of the work so far."""
-        return outline(self._shop.checkouts, self._request.sites, self._request.change)
+        return outline(self.shop.checkouts, self.request.sites, self.request.change)
 
     def read(self, path: str) -> bytes | None:
         """None unless it is a plain file within the workspace."""
-        return read_untrusted(self._room.workspace.files, path, _LARGEST_FILE)
+        if self._room:
+            return read_untrusted(self._room.workspace.files, path, _LARGEST_FILE)
+        store = self.shop.checkouts[self.request.sites[HOME].root].store
+        name = f"{self.request.change[HOME].tip.tree}:{posixpath.normpath(path)}"
+        blob = None if name.partition(":")[2].startswith(("../", "/")) else store.read([name]).get(name)
+        return blob if blob is not None and len(blob) <= _LARGEST_FILE else None
 
     async def run(self, *argv: str) -> Ran:
-        """In the sandbox, as a check would. What it writes is thrown away when the step ends."""
-        log = self._shop.folder(self._request.run, self._request.address) / f"command-{next(self._jobs)}.log"
+        """In the sandbox, as a check would. What it writes is thrown away, unless the step `commits` it."""
+        log = self.shop.folder(self.request.run, self.request.address) / f"command-{next(self._jobs)}.log"
         log.parent.mkdir(parents=True, exist_ok=True)
-        printed, env = Printed(), variables(self._request.inputs)
-        limit = seconds(self._request.step.timeout or _LIMIT)
-        ended = await self._room.run(Job(argv, self._room.files, log, limit, env=env, on_line=printed.add))
+        printed, env = Printed(), variables(self.request.inputs)
+        limit = seconds(self.request.step.timeout or _LIMIT)
+        room = await self.room()
+        ended = await room.run(Job(argv, room.files, log, limit, env=env, on_line=printed.add))
         return Ran(ended.code, log.read_text(errors="replace"), printed.lines)
 
 
 async def perform(shop: Workshop, request: Request) -> Result:
     name = request.step.action or ""
-    async with shop.rooms(request.sites, request.change, "check") as rooms:
-        context = Context(shop, request, rooms[HOME])
+    async with AsyncExitStack() as held:
+        context = Context(shop, request, held)
         if request.address.phase != MAIN:
             return await _list(context, request.step.prompt)
         try:
             async with asyncio.timeout(seconds(request.step.timeout or _LIMIT)):
                 given = await _call(load_plugin("actions", name), context, request.inputs)
-            outputs = reports.read_outputs(msgspec.to_builtins(given or {}), request.step)
+            if not isinstance(given, Result):
+                outputs = reports.read_outputs(msgspec.to_builtins(given or {}), request.step)
+                given = Result(
+                    "done", outputs=outputs, checks=(CheckResult(request.address.name, "green", command=name),)
+                )
         except ActionFailed as failure:
             said = str(failure)
             return Result("red", said, checks=(CheckResult(request.address.name, "red", output=said),))
@@ -84,7 +111,20 @@ async def perform(shop: Workshop, request: Request) -> Result:
             raise
         except Exception as error:
             raise LaunchError(f"The action {name} failed: {type(error).__name__}: {error}") from error
-    return Result("done", outputs=outputs, checks=(CheckResult(request.address.name, "green", command=name),))
+        if request.step.commits and given.outcome in PASSING:
+            return replace(given, change=await blocking(_commit, request, (await context.room()).workspace))
+    return given
+
+
+def _commit(request: Request, workspace: Workspace) -> Change:
+    store, span = workspace.store, request.change[HOME]
+    written = workspace.write_tree()
+    edits = store.edits(span.tip.tree, written)
+    tree = store.without(written, [edit for edit in edits if not is_within(request.step.commits, edit.path)])
+    if tree == span.tip.tree:
+        return request.change
+    work = store.commit(tree, [span.tip.commit], f"{request.ticket.id}: {request.address}")
+    return request.change | {HOME: Span(span.start, advance(store, request.branch, span.tip, work))}
 
 
 async def _call(action: Callable[..., Awaitable[object]], context: Context, inputs: Mapping[str, Any]) -> object:

@@ -43,7 +43,7 @@ def describe_call(shop: Workshop, request: Request) -> Call:
         model=request.model,
         effort=request.effort,
         writes=request.step.is_writer,
-        schema=reports.schema(request.step),
+        schema=reports.schema(request.step, request.is_held_to_seal),
         instructions=request.sites[HOME].instructions,
         folder=folder,
         folder_inside=shop.sandbox(request.sites[HOME]).inside(Mount(folder, _INSIDE, "write")),
@@ -114,10 +114,13 @@ async def conclude(shop: Workshop, request: Request, reply: Reply | None, change
     result = _read(request, reply)
     if not request.step.is_writer:
         return result
-    change, trespasses = await blocking(undo_trespasses, shop, request, change)
-    outcome, detail = result.outcome, result.detail
+    policed = await blocking(undo_trespasses, shop, request, change)
+    change, trespasses, outcome, detail = policed.change, policed.trespasses, result.outcome, result.detail
     is_for_a_change = not (request.step.outputs or request.step.accept)
-    if trespasses:
+    if policed.breaches and outcome != "referred":
+        outcome, paths = "seal", ", ".join(listed(policed.breaches, 10))
+        detail = f"The {request.step.agent} ({request.address}) changed what is sealed, which was undone: {paths}."
+    elif trespasses:
         outcome = "perimeter"
         detail = (
             f"The {request.step.agent} wrote where it may not, which was undone: {', '.join(listed(trespasses, 10))}."
@@ -135,7 +138,8 @@ async def conclude(shop: Workshop, request: Request, reply: Reply | None, change
                 change[name] = await shop.environment(site).lock_dependencies(change[name], request.branch)
         except DependencyError as error:
             outcome, detail = "dependencies", f"{error.cause}\n\n{error.output[-4000:]}"
-    return replace(result, outcome=outcome, detail=detail, change=change)
+    seal = None if policed.seal == request.seal else policed.seal
+    return replace(result, outcome=outcome, detail=detail, change=change, seal=seal)
 
 
 def _read(request: Request, reply: Reply | None) -> Result:
@@ -152,5 +156,5 @@ def _read(request: Request, reply: Reply | None) -> Result:
         report, outputs = reports.read_report(reply.report, request.step)
     except ValueError as error:
         return replace(result, outcome="no-report", detail=f"The report is malformed: {error}.")
-    outcome, detail = reports.outcome_of(report)
+    outcome, detail = reports.outcome_of(report, request.is_held_to_seal)
     return replace(result, outcome=outcome, detail=detail, report=report, outputs=outputs)

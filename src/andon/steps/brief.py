@@ -9,6 +9,7 @@ from andon.core.change import HOME, Span, is_empty
 from andon.core.flow import HOST
 from andon.core.requests import Request
 from andon.core.results import CheckResult, Result
+from andon.core.seal import TESTS
 from andon.core.text import listed
 from andon.git.checkout import Checkouts
 from andon.steps.outline import Outline, outline
@@ -24,14 +25,37 @@ _ONLY_TRUE_OF_AGENTS = {
     "; git is read-only. You are offline: for": ", uncommitted. For",
 }
 """In the built-in briefs, with what a host is told instead."""
+_OF_RULES = {
+    "tester": "Give each test its planned name, spelt as the language requires. Quote the rule beside its assertions.",
+    "writer": "They outrank a finding that contradicts them. Invent none: list an uncovered case under `unverified`.",
+    "reader": "Trace each to a test and to the code. A rule with no test, behaviour with no rule, and a test that is "
+    "hollow or stronger than its rule are major.",
+}
+_OF_THE_SEAL = {
+    "tester": "What you change is proved again on the old code, and the signer is shown the difference.",
+    "writer": "Make them pass. They are locked, as are existing tests, fixtures and the settings of the checks: a "
+    "change to any stops the ticket. You may add test files of your own. If a locked file is wrong or has to change, "
+    "leave it and say which and why under `wrong_test`, which goes to the tester.",
+    "reader": "Code saw each fail before the change and pass after it. Judge whether they test what was asked, and "
+    "whether the code does more than satisfy them.",
+}
 
 
 def brief(request: Request, checkouts: Checkouts) -> str:
-    sections = [_task(request), *_setting(request), *_ticket(request), *_inputs(request), *_to_fix(request)]
+    sections = [
+        _task(request),
+        *_setting(request),
+        *_ticket(request),
+        *_proofs(request),
+        *_inputs(request),
+        *_to_fix(request),
+    ]
     if request.previous and (reminder := _reminder(request.previous)):
         sections.append(f"## From the last call\n\n{reminder}")
     is_needed = request.step.report == "review" or request.causes or request.previous
-    if is_needed and not is_empty(request.change):
+    if request.step.is_tester:
+        pass  # Tests are written from the ticket, and not from the code that is to meet them.
+    elif is_needed and not is_empty(request.change):
         sections += _work_so_far(request, outline(checkouts, request.sites, request.change))
     elif not is_empty(request.change):
         sections.append(f"## The work so far, already in the working tree\n\nRead it with {_diff_commands(request)}.")
@@ -80,7 +104,7 @@ def _reminder(previous: Result) -> str | None:
             return f"You gave no valid report ({previous.detail}). Your edits are kept."
         case "install":
             return "The dependencies are installed."
-        case "dependencies" | "perimeter" | "stalled" | "crashed":
+        case "dependencies" | "perimeter" | "seal" | "stalled" | "crashed":
             return previous.detail
     return None
 
@@ -101,7 +125,8 @@ def _setting(request: Request) -> Iterator[str]:
             "list under `unverified` those that were there before."
         )
         if request.step.writes != ("*",):
-            yield f"Write only in: {', '.join(request.step.writes)}."
+            places = ", ".join(request.step.writes).replace(TESTS, "tests, their fixtures and their settings")
+            yield f"Write only in: {places}."
     yield "Use /tmp for scratch files. andon.yaml and .andon/ may not be changed."
     if neighbours := [site.root for name, site in request.sites.items() if name != HOME]:
         yield f"The ticket also spans these repositories: {', '.join(neighbours)}."
@@ -122,6 +147,24 @@ def _ticket(request: Request) -> Iterator[str]:
         yield f"Notes, which are part of the ticket:\n{_bullets(notes)}"
 
 
+def _proofs(request: Request) -> Iterator[str]:
+    side = "tester" if request.step.is_tester else "writer" if request.step.is_writer else "reader"
+    if request.rules:
+        rules = (
+            f"{rule.id}{' (assumed)' * bool(rule.if_wrong)}: {rule.statement}"
+            + "".join(f"\n  test: {name}" for name in rule.tests if side == "tester")
+            for rule in request.rules
+        )
+        sheets = ", ".join(dict.fromkeys(rule.file for rule in request.rules))
+        yield f"## The rules, from {sheets}\n\n{_bullets(rules)}"
+        yield _OF_RULES[side] if request.seal or side == "tester" else ""
+    if request.seal:
+        tests = [f"{test.name}: {test.why if test.was_red else 'green already'}" for test in request.seal.tests]
+        files = _names(tuple(request.seal.files), _MOST_NAMES)
+        yield f"## The sealed tests, in {files}\n\nBefore the change:\n{_bullets(listed(tests, _MOST_NAMES))}"
+        yield _OF_THE_SEAL[side]
+
+
 def _to_fix(request: Request) -> Iterator[str]:
     if not request.causes:
         return
@@ -130,6 +173,10 @@ def _to_fix(request: Request) -> Iterator[str]:
     for cause in request.causes:
         if cause.outcome == "revised":
             yield f"The human who signs asks for this change:\n\n{cause.detail}"
+        elif cause.outcome == "referred":
+            yield f"A writer sends this back:\n\n{_fenced(cause.detail)}"
+        elif cause.outcome == "unproved":
+            yield _fenced(cause.detail)
         elif cause.outcome == "conflict":
             yield f"{cause.detail} Keep what both sides meant, and leave no conflict marker."
         elif not cause.checks and not (cause.report and cause.report.findings) and cause.detail:

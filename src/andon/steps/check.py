@@ -12,6 +12,7 @@ from andon.core.change import HOME, Change, shown_path
 from andon.core.events import Site
 from andon.core.requests import Request
 from andon.core.results import CheckResult, Result
+from andon.core.seal import Seal
 from andon.core.text import listed
 from andon.core.units import count
 from andon.core.values import variables
@@ -34,7 +35,32 @@ async def perform(shop: Workshop, request: Request, announce: Callable[[str], No
         # Named like one of the project's checks, it would hide that one, here and in the evidence.
         name += " (flow)" * (name in request.settings.all_checks)
         subjects[name] = Subject(shop, request.sites, HOME, check, request.change, variables(request.inputs))
+    if request.seal and names:
+        return await _with_sealed_tests(shop, request, request.seal, subjects, announce)
     return await _judge_all(subjects, announce, request.fresh)
+
+
+async def _with_sealed_tests(
+    shop: Workshop, request: Request, seal: Seal, subjects: Mapping[str, Subject], announce: Callable[[str], None]
+) -> Result:
+    from andon.steps.sealing import verify
+
+    announce("the sealed tests")
+    try:
+        sealed = await verify(shop, request, seal)
+    except NoResult as doubt:
+        return Result(doubt.outcome, f"The sealed tests gave no result: {doubt.reason}.")
+    except DependencyError as error:
+        said = f"{error.cause}\n\n{error.output}"
+        return Result("red", error.cause, checks=(CheckResult("sealed tests", "red", output=said),))
+    if not sealed.seal:
+        return sealed
+    # A suite that is known to be red would tell the fixer nothing more.
+    red = [check for proof in seal.proofs.values() for check in proof.commands] if sealed.outcome == "red" else []
+    others = {name: each for name, each in subjects.items() if each.check not in red}
+    rest = await _judge_all(others, announce, request.fresh)
+    outcome, detail = sealed.outcome if rest.outcome == "green" else rest.outcome, f"{sealed.detail} {rest.detail}"
+    return replace(sealed, outcome=outcome, detail=detail.strip(), checks=sealed.checks + rest.checks)
 
 
 async def run_checks(

@@ -6,7 +6,7 @@ import hashlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 from msgspec import Struct
@@ -22,6 +22,9 @@ from andon.sandbox.job import Job
 from andon.steps.workshop import Workshop
 from andon.system.files import read_untrusted
 from andon.system.tasks import blocking
+
+if TYPE_CHECKING:
+    from andon.steps.listing import Listing
 
 TOO_LOADED = 75
 _LARGEST_JUNIT, _MOST_PRINTED, _TRACE = 32 << 20, 8 << 20, 2000
@@ -58,6 +61,7 @@ class Subject(Struct, frozen=True):
     change: Change
     env: Mapping[str, str] | None = None
     """A step's inputs, for a command that the flow itself spells out. None for one of the project's checks."""
+    names_tests: bool = False
 
     @property
     def reaches_outside(self) -> bool:
@@ -82,15 +86,29 @@ class Subject(Struct, frozen=True):
                 if doubt.outcome != "retry-later":
                     raise
                 observed = await self._run(second)
-            trees = {name: span.tip.tree for name, span in self.change.items()}
-            subject = {"root": self.sites[self.within].root, "command": self.check.run, "trees": trees}
-            self.shop.observations.observe(key, replace(observed, **subject))
+            self.shop.observations.observe(key, self._labelled(observed))
             return observed, False
+
+    async def list_tests(self, *, second: bool = False, fresh: bool = False) -> "Listing":
+        """A run in which each test is named. If it is green, it serves for the plain check too."""
+        from andon.steps.listing import Listing, saved_cases
+
+        naming, plain = replace(self, names_tests=True), await self._key()
+        observed, cached = await naming.observe(second=second, fresh=fresh)
+        if not Path(observed.log).exists():
+            observed, cached = await naming.observe(second=second, fresh=True)
+        if observed.green and not second and not self.shop.observations.observations(plain):
+            self.shop.observations.observe(plain, self._labelled(observed))
+        return Listing(observed, cached, saved_cases(Path(observed.log)))
+
+    def _labelled(self, observed: Observed) -> Observed:
+        trees = {name: span.tip.tree for name, span in self.change.items()}
+        return replace(observed, root=self.sites[self.within].root, command=self.check.run, trees=trees)
 
     async def _key(self) -> str:
         keys = await asyncio.gather(*(self.shop.environment(s).key(self.change[n]) for n, s in self.sites.items()))
         trees = {name: span.tip.tree for name, span in self.change.items()}
-        content = (self.sites[self.within].root, self.check, trees, keys, self.env)
+        content = (self.sites[self.within].root, self.check, trees, keys, self.env, *[True] * self.names_tests)
         return hashlib.sha256(msgspec.json.encode(content, order="sorted")).hexdigest()
 
     async def _run(self, second: bool) -> Observed:
@@ -108,9 +126,15 @@ class Subject(Struct, frozen=True):
                 _discard(folder, stale)
             printed, env = Printed(), {"CI": "true", **(self.env or {})}
             job = Job(("sh", "-c", check.run), room.files, log, seconds(check.timeout), check.cwd, env=env)
+            if self.names_tests:
+                from andon.steps import listing
+
+                job = listing.naming_tests(job, room.outfit.sandbox)
             ended = await room.run(replace(job, on_line=printed.add) if check.prints else job)
             junit = _read_reports(room.outfit.find(reports)) if check.junit else []
         output = log.read_text(errors="replace")
+        if self.names_tests:
+            await blocking(listing.save_cases, log, output, junit, room.outfit.sandbox.inside(room.files))
         if ended.ending != "exited":
             said = f"{await blocking(digest, output)}\n\nIt was ended at its time limit of {check.timeout}."
             return Observed(False, second, timed_out=True, output=said, log=str(log))
@@ -123,7 +147,8 @@ class Subject(Struct, frozen=True):
             trace = "" if self.env is None else output[-_TRACE:]
             return Observed(True, second, exit=ended.code, output=trace, log=str(log))
         said = await blocking(digest, output, reading.failed)
-        if reading.result == "unrunnable":
+        # A test that lacks a module is what a listing is read for.
+        if reading.result == "unrunnable" and not self.names_tests:
             raise NoResult("unrunnable", reading.reason, said, str(log))
         said += f"\n\nIt exited {ended.code}, and should exit {check.exit}." * bool(check.exit and not is_as_expected)
         said += f"\n\nIts standard output should hold: {check.prints}" * lacks

@@ -26,10 +26,11 @@ class Claimed(msgspec.Struct):
     usd: Annotated[float, msgspec.Meta(ge=0, le=10**9)] | None = None
 
 
-def schema(step: Step) -> dict[str, Any]:
+def schema(step: Step, may_refer: bool = False) -> dict[str, Any]:
     """The role's report, with the step's outputs beside its other fields."""
     plain = _plain_schema(step.report)
     outputs: dict[str, Any] = {name: {"type": _TYPES[kind.rstrip("?")][0]} for name, kind in step.outputs.items()}
+    outputs |= {"wrong_test": {"type": "string"}} if may_refer else {}
     for path, value in step.matches.items():
         first, *rest = path.split(".")
         field = outputs[first]
@@ -100,7 +101,7 @@ def _read_fields(raw: object, step: Step) -> Report:
     return _bounded(replace(report, install=False))
 
 
-def outcome_of(report: Report) -> tuple[str, str]:
+def outcome_of(report: Report, may_refer: bool = False) -> tuple[str, str]:
     """The outcome, and what a human would be told if it stopped the run."""
     if report.status == "question":
         return "question", report.question or report.summary
@@ -108,6 +109,8 @@ def outcome_of(report: Report) -> tuple[str, str]:
         return "usage-limit", report.summary or "The provider's usage limit is reached."
     if report.install:
         return "install", "It asked for an install again and again."
+    if may_refer and report.wrong_test.strip():
+        return "referred", report.wrong_test
     if report.status == "blocked":
         return "blocked", report.summary or "The agent says that it is blocked, and not why."
     if report.verdict == "refuse" or report.serious_findings:

@@ -51,7 +51,7 @@ class Source:
         is_code = suffix in _CODE and not paths.is_sample(path)
         rows = (_IMPORTS.sub("", text) if is_code else text).split("\n")
         if not paths.role(path):
-            rows = _inline_tests(rows)
+            _, rows = split_inline_tests(rows)
         # Adding to a list puts a comma on the line before. Indentation means something in Python and in data.
         keeps_indent = suffix == ".py" or not is_code
         self.lines = [(row if keeps_indent else row.lstrip()).rstrip(" \t,;") for row in rows if row.strip()]
@@ -94,23 +94,19 @@ def _indent(row: str) -> int:
     return len(row) - len(row.lstrip())
 
 
-def _inline_tests(rows: list[str]) -> list[str]:
-    """Rust items marked as tests, each up to the line that closes it at its own indentation."""
-    kept: list[str] = []
-    attributes: list[str] = []
+def split_inline_tests(rows: list[str]) -> tuple[list[str], list[str]]:
+    """The code, and the Rust items marked as tests, each up to the line that closes it at its own indentation."""
+    rest, tests, attributes = list[str](), list[str](), list[str]()
     indent = None
     for row in rows:
         code = row.strip()
         if indent is None and _RUST_TEST_ITEM.match(code):
             indent = _indent(row)
-            kept += attributes
-        if indent is not None:
-            kept.append(row)
-            if _indent(row) <= indent and code.partition(" //")[0].endswith(("}", ";", ",")):
-                indent = None
-            attributes = []
-        elif code.startswith("#["):
+        if indent is None and code.startswith("#["):
             attributes.append(row)
-        else:
-            attributes = []
-    return kept
+            continue
+        (rest if indent is None else tests).extend([*attributes, row])
+        attributes = []
+        if indent is not None and _indent(row) <= indent and code.partition(" //")[0].endswith(("}", ";", ",")):
+            indent = None
+    return rest + attributes, tests

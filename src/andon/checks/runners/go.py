@@ -6,8 +6,9 @@ import msgspec
 
 from andon.checks.runners.tally import Tally, has_line, lines, within
 
-_PACKAGE = r"(ok  |FAIL|\?   )\t(\S++)(.*)"
-_EVENT = rf" *+--- FAIL: (\S++) \([\d.]++s\)|(FAIL)|{_PACKAGE}"
+PACKAGE = r"(ok  |FAIL|\?   )\t(\S++)(.*)"
+_JSON = r'\{"(?:Time|Action|ImportPath)":.*'
+_EVENT = rf" *+--- FAIL: (\S++) \([\d.]++s\)|(FAIL)|{PACKAGE}"
 
 
 class _JsonEvent(msgspec.Struct, rename="pascal"):
@@ -16,15 +17,18 @@ class _JsonEvent(msgspec.Struct, rename="pascal"):
 
 
 def read(text: str) -> Tally | None:
-    events = lines(r'\{"(?:Time|Action|ImportPath)":.*', text)
-    tally = _read_plain(_from_json([event[0] for event in events]) if events else text)
-    if tally and events:
+    tally = _read_plain(as_plain(text))
+    if tally and (events := lines(_JSON, text)):
         tally.end = events[-1].end()
     return tally
 
 
+def as_plain(text: str) -> str:
+    return _from_json([event[0] for event in events]) if (events := lines(_JSON, text)) else text
+
+
 def _read_plain(text: str) -> Tally | None:
-    if not has_line(_PACKAGE, text):
+    if not has_line(PACKAGE, text):
         return None
     tally = Tally(stray=has_line(r"panic: |fatal error: |\*\*\* Test killed", text))
     names: list[str] = []

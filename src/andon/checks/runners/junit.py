@@ -23,6 +23,10 @@ def read(report: bytes) -> Tally:
     return reader.tally
 
 
+def names_no_test(title: str) -> bool:
+    return title in _NO_TEST or '" hook' in title or "Test suite failed to run" in title
+
+
 def _refuse_doctype(*_: object) -> None:
     raise ValueError("entities can be declared only in a DOCTYPE, and no report needs one")
 
@@ -65,7 +69,7 @@ class _Reader:
             self.tally.passed.append(within(group, title))
         elif is_source_file(title):
             self.tally.unloaded = True
-        elif title in _NO_TEST or '" hook' in title or "Test suite failed to run" in title:
+        elif names_no_test(title):
             self.tally.stray = True
         else:
             self.tally.failed.append(within(group, title))

@@ -1,0 +1,39 @@
+name: tdd
+description: Tests first. Code proves them red, seals them, and sees them pass.
+
+params:
+  tests_first: true  # false: as `change`
+  test_loops: 2      # calls to mend tests that prove nothing
+  referrals: 2       # times that a writer may send a sealed test back
+
+steps:
+  tests:
+    agent: tester
+    if: tests_first
+    writes: [<tests>]
+    outputs:
+      new_modules: list?
+      expected_green: object?
+    on:
+      perimeter: {again: true, times: 1}
+
+  proof:
+    action: prove
+    if: tests_first
+    with: {new_modules: $tests.new_modules, expected_green: $tests.expected_green}
+    outputs: {tests_only: boolean}
+    timeout: 2h
+
+  build:
+    agent: builder
+    if: not proof.tests_only
+
+  rest: {flow: change, inline: true}
+
+stops:
+  unproved:
+    - {goto: tests, times: test_loops}
+    - {stop: proof}
+  referred:
+    - {goto: tests, times: referrals}
+    - {stop: proof}

@@ -1,0 +1,143 @@
+"""Whether a test is red for the right reason: the behaviour is missing, rather than the test broken."""
+
+import posixpath
+import re
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from andon.checks.cases.case import Case
+from andon.checks.flags import paths
+from andon.core.seal import letters
+
+_BROKEN = (
+    r"(?:Syntax|Indentation|Tab|Name|UnboundLocal|Reference)Error\b(?!: (?:The requested module|Named export)).*"
+    r"|fixture '.+' not found|(?:Transform failed|Parse failure|Failed to parse source|Jest encountered an unexp).*"
+)
+_MISSING_MODULE = (
+    r"No module named '([^']+)'|Cannot find (?:module|package) ['\"]([^'\"]+)"
+    r"|Failed to (?:resolve import \"|load url )([^\s\"]+)"
+    r"|(?:provides|providing|cannot find) package \"?([^\s;:\"]+)|package (\S+) is not in (?:std|GOROOT)"
+    r"|unresolved imports? `([\w:]+)`|(?:undeclared crate or module|unlinked crate|can't find crate for) `(\w+)`"
+)
+_MISSING_FROM_MODULE = (
+    r"cannot import name '(?P<name>\w+)' from '(?P<module>[\w.]+)'",
+    r"module '(?P<module>[\w.]+)'(?: from '[^']+'>)? (?:has no|does not have the) attribute '(?P<name>\w+)'",
+    r"module ['\"]+(?P<module>[^'\"]+)['\"]+ "
+    r"(?:does not provide an export named|has no exported member) '(?P<name>\w+)'",
+    r"\Aundefined: (?P<module>\w+)\.(?P<name>\w+)",
+)
+# What a compiler says when a name, a field or a parameter is not there yet.
+_NOT_COMPILED_YET = (
+    r"undefined: |\S+ undefined \(type |unknown field |(?:too many|not enough) arguments in call|assignment mismatch"
+    r"|too many errors|error\[E0(?:061|412|422|425|405|407|433|531|532|559|560|574|599|609)\]"
+    r"|.*error TS2(?:339|554|353)"
+)
+# What a test meets, in its own lines, when it uses what is not there yet.
+_NOT_THERE_YET = r"\b(?:Attribute|Type|Key|Index|NotImplemented)Error\b"
+_FRAME = r'(?m)^(?:\s*File "|\s*(?:at|❯) (?:.*[( ])?(?:file://)?)?([^\s:"()]+\.\w+)(?:", line |:)\d'  # noqa: RUF001
+
+
+class Reason(NamedTuple):
+    is_proof: bool
+    text: str
+    module: str = ""
+    """The new module that excuses it."""
+
+
+class Code:
+    """What is the project's own, in the content that the tests ran on."""
+
+    def __init__(self, files: Collection[str], manifests: Mapping[str, bytes], new_modules: Collection[str]) -> None:
+        self._files, self._new = files, new_modules
+        self._modules = {"/" + posixpath.splitext(path)[0].removesuffix("/__init__") for path in files}
+        self._names = {part for module in self._modules for part in module.split("/")}
+        named = rb'(?m)^module (\S+)|^name *= *"([^"]+)"|^\s{0,4}"name": *"([^"]+)"'
+        packages = (
+            b"".join(found).decode(errors="replace") for blob in manifests.values() for found in re.findall(named, blob)
+        )
+        self._packages = {name for package in packages for name in (package, package.replace("-", "_"))}
+
+    def owns(self, module: str) -> bool:
+        if module.startswith((".", "/", "@/", "~", "#", "crate::", "super::", "self::")):
+            return True
+        is_in_package = any(f"{module}/".replace("::", "/").startswith(f"{package}/") for package in self._packages)
+        return is_in_package or ("/" not in module and module.partition(".")[0] in self._names)
+
+    def has(self, module: str) -> bool:
+        return module.isidentifier() and any(each.endswith(f"/{module}") for each in self._modules)
+
+    def declared(self, module: str) -> str:
+        return next((each for each in self._new if stem(each) in map(stem, re.split(r"[./]|::", module))), "")
+
+    def raised(self, message: str) -> bool:
+        """Whether the trace passes through code that is not a test's."""
+        frames = (frame.removeprefix("./").split("/") for frame in re.findall(_FRAME, message))
+        ends = {
+            "/".join(parts[start:])
+            for parts in frames
+            if not {"node_modules", "site-packages"} & set(parts)
+            for start in range(len(parts))
+        }
+        return any(
+            not paths.role(path) and not paths.defines_checks(path) and ends & set(_endings(path))
+            for path in self._files
+        )
+
+
+def _endings(path: str) -> list[str]:
+    parts = path.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+def stem(module: str) -> str:
+    """Its last name, whether it is written as `a.b`, `./a/b.js` or `a::b`."""
+    bare = re.sub(r"(?:/(?:index|__init__|mod))?\.(?:py|go|rs|[cm]?[jt]sx?)$", "", module.rstrip("/"))
+    return letters(re.split(r"[./]|::", bare)[-1])
+
+
+def why_red(case: Case, code: Code) -> Reason:
+    said = _cause(case.message)
+    if case.status == "failed":
+        return Reason(True, said or "an assertion failed")
+    for pattern in _MISSING_FROM_MODULE:
+        if found := re.search(pattern, said):
+            is_own = code.owns(found["module"])
+            return Reason(is_own, f"{found['module']}{'' if is_own else ', which is not yours,'} lacks {found['name']}")
+    if found := re.search(_MISSING_MODULE, said):
+        return _missing(found[found.lastindex or 0], code)
+    if re.search(_BROKEN, said) and not code.raised(case.message.rpartition("\nE ")[0][-300:]):
+        return Reason(False, f"the test is broken: {said}")
+    if re.match(_NOT_COMPILED_YET, said):
+        return Reason(True, f"it does not compile yet: {said}")
+    if re.search(_NOT_THERE_YET, said) or (case.status == "errored" and code.raised(case.message)):
+        return Reason(True, said)
+    how = "it does not load" if case.status == "unloaded" else "it fails in its own lines, on no assertion"
+    return Reason(False, f"{how}: {said}")
+
+
+def _missing(module: str, code: Code) -> Reason:
+    if code.has(module):
+        return Reason(False, f"{module} is in the repository, and the test cannot import it from where it runs")
+    if new := code.declared(module):
+        return Reason(True, f"{module} does not exist yet", new)
+    if code.owns(module):
+        return Reason(True, f"{module} does not exist yet")
+    return Reason(False, f"{module} is neither installed nor the project's, and `new_modules` does not declare it")
+
+
+def _cause(message: str) -> str:
+    """The one line that says what went wrong. Python gives it last, and the others first."""
+    rows = [row.strip() for row in message.splitlines()]
+    if (raised := re.findall(r"(?m)^E +([\w.]+(?:Error|Exception)\b.*|fixture '.*)", message)) or (
+        "Traceback (most recent" in message and (raised := re.findall(r"(?m)^[\w.]+(?:Error|Exception)\b.*", message))
+    ):
+        line = raised[-1]
+    else:
+        telling = (
+            row
+            for row in rows
+            if re.search(f"{_MISSING_MODULE}|{_BROKEN}|^(?:cause: )?\\w*Error\\b(?!.*ERR_TEST)", row)
+        )
+        plain = (row for row in rows if row and not re.match(r"thread '|● |collection failure", row))
+        line = next(telling, None) or next(plain, "")
+    return str(line).removeprefix("cause: ")[:300]

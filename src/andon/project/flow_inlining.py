@@ -1,0 +1,80 @@
+"""Writes a sub-flow into its parent, so that the two share their steps, routes and gate."""
+
+import re
+from collections.abc import Mapping
+from itertools import product
+
+from msgspec.structs import replace
+
+from andon.core.flow import Flow, Routes, Step
+from andon.core.values import reference
+from andon.project.flow_rules import Fault
+
+
+def written_in(flow: Flow, fault: Fault) -> Flow:
+    """Whatever the parent names too, be it a step, a repair, a route or a parameter, is the parent's."""
+    own = {name: step for name, step in flow.steps.items() if not step.inline}
+    merged = replace(flow, steps={})
+    for name, step in flow.steps.items():
+        if not step.inline:
+            merged.steps[name] = step
+            continue
+        if len(step.flows) != 1 or replace(step, flow=(), inputs={}, condition=None) != Step(inline=True):
+            raise fault(("steps", name, "inline"), "it goes with one `flow`, `with` and `if`.", "Remove the rest.")
+        child = _given(step.flows[0], step.inputs)
+        if clash := child.steps.keys() & merged.steps.keys() - own.keys():
+            raise fault(("steps", name), f"two flows bring a step '{min(clash)}'.", "Run one without `inline`.")
+        before = tuple(merged.steps)[-1:]
+        for key, each in child.steps.items():
+            after = before if each.after == () else each.after
+            merged.steps[key] = own.get(key) or replace(each, after=after, condition=_both(step, each))
+        merged = replace(
+            merged,
+            params=child.params | merged.params,
+            repairs=child.repairs | merged.repairs,
+            gate=child.gate | merged.gate,
+            stops=child.stops | merged.stops,
+        )
+    return merged
+
+
+def _both(outer: Step, inner: Step) -> str | None:
+    texts = [text.split("||") for text in (outer.condition, inner.condition) if text]
+    return " || ".join(" && ".join(part.strip() for part in parts) for parts in product(*texts)) or None
+
+
+def _given(flow: Flow, inputs: Mapping[str, str]) -> Flow:
+    """A parameter that is given one of the parent's values stands for that value, wherever it is used."""
+    aliases = {name: value for name, text in inputs.items() if (value := reference(text))}
+
+    def renamed(text: str, start: str) -> str:
+        return re.sub(rf"({start})([\w-]+)", lambda at: at[1] + aliases.get(at[2], at[2]), text)
+
+    def condition(text: str | None) -> str | None:
+        return text and renamed(text, r"(?:^|&&|\|\|)\s*(?:not\s+)?\$?")
+
+    def routes(table: Routes) -> Routes:
+        return {
+            outcome: tuple(replace(route, condition=condition(route.condition)) for route in each)
+            for outcome, each in table.items()
+        }
+
+    def step(each: Step) -> Step:
+        return replace(
+            each,
+            condition=condition(each.condition),
+            inputs={name: renamed(text, r"^\$") for name, text in each.inputs.items()},
+            each=renamed(each.each, r"^\$") if isinstance(each.each, str) else each.each,
+            first=each.first and replace(each.first, condition=condition(each.first.condition)),
+            on=routes(each.on),
+        )
+
+    typed = {name: text.removeprefix("$") for name, text in inputs.items() if name not in aliases}
+    return replace(
+        flow,
+        params={name: value for name, value in flow.params.items() if name not in aliases} | typed,
+        steps={name: step(each) for name, each in flow.steps.items()},
+        repairs={name: step(each) for name, each in flow.repairs.items()},
+        gate=routes(flow.gate),
+        stops=routes(flow.stops),
+    )

@@ -1,0 +1,176 @@
+"""The action `prove`: runs the new tests on the code as it was, and seals them if each is red for the right reason."""
+
+import posixpath
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from andon.checks.cases.declared import declared
+from andon.checks.cases.reasons import Code
+from andon.checks.cases.weighing import Written, weigh
+from andon.checks.flags import paths
+from andon.checks.sides import Sides
+from andon.core.change import HOME, Change, Edit, Span
+from andon.core.errors import UsageError
+from andon.core.events import Site
+from andon.core.flow import Step
+from andon.core.requests import Request
+from andon.core.results import Result
+from andon.core.seal import Proof, Reseal, Seal, bears
+from andon.core.settings import Check
+from andon.core.text import listed
+from andon.core.units import count
+from andon.environment.room import DependencyError
+from andon.git.store import Store
+from andon.steps.action import Context
+from andon.steps.observe import NoResult, Subject
+from andon.steps.suites import FILES, given_files, suites_of
+from andon.steps.workshop import Workshop
+from andon.system.tasks import blocking
+
+_LONGEST_DIFF = 20_000
+_MANIFESTS = ("go.mod", "Cargo.toml", "package.json")
+
+
+async def prove(
+    context: Context,
+    folder: str = ".",
+    commands: list[Check] | None = None,
+    new_modules: list[str] | None = None,
+    expected_green: dict[str, str] | None = None,
+) -> Result:
+    return await attempt(
+        context.shop, context.request, folder or ".", commands, new_modules or (), expected_green or {}
+    )
+
+
+async def _try_first(shop: Workshop, sites: Mapping[str, Site], base: Change, step: Step) -> None:
+    suites = suites_of(sites[HOME].settings)
+    if "commands" in step.inputs or any(FILES in check.run for check in suites):
+        return
+    for check in suites:
+        if (await Subject(shop, sites, HOME, check, base).list_tests()).cases:
+            return
+    commands = ", ".join(f"`{check.run}`" for check in suites)
+    raise UsageError(
+        f"This flow proves tests one by one, and {commands or 'the project'} names none.",
+        "andon reads pytest, unittest, vitest, jest, go test and cargo test. For another runner, have it write JUnit "
+        "XML, and say where in andon.yaml:\n  checks: {test: {run: COMMAND, junit: report.xml}}",
+    )
+
+
+prove.try_first = _try_first  # type: ignore[attr-defined]
+
+
+async def attempt(
+    shop: Workshop,
+    request: Request,
+    folder: str,
+    commands: Sequence[Check] | None,
+    new_modules: Sequence[str] = (),
+    expected_green: Mapping[str, str] = {},
+) -> Result:
+    seal, store, span = request.seal or Seal({}), _store(shop, request), request.change[HOME]
+    earlier = seal.proofs.get(folder)
+    if earlier:
+        new_modules = [*earlier.modules, *new_modules]
+        expected_green = {test.name: test.why for test in earlier.tests if not test.was_red} | dict(expected_green)
+    files = await blocking(sealed_files, shop, request, seal, folder)
+    before = await blocking(_with_old_code, store, request, seal, folder)
+    written = await blocking(_written, store, span, files)
+    suites = suites_of(request.settings, commands)
+    runnable = [each for each in written if each.new or paths.role(each.path) > paths.Role.FIXTURE]
+    given, faults = given_files(suites, [each.path for each in runnable])
+    try:
+        subjects = [Subject(shop, request.sites, HOME, check, before) for check in given]
+        runs = [await subject.list_tests(fresh=request.fresh) for subject in subjects]
+        named = [(subject, run) for subject, run in zip(subjects, runs, strict=True) if run.cases]
+        old_suites, _ = given_files(suites, [each.path for each in runnable if each.old])
+        olds = (Subject(shop, request.sites, HOME, check, before).on_base() for check in old_suites)
+        on_base = [case for subject in olds for case in (await subject.list_tests()).cases]
+    except NoResult as doubt:
+        return Result(doubt.outcome, f"The tests gave no result: {doubt.reason}.")
+    except DependencyError as error:
+        return Result("unproved", f"{error.cause}\n\n{error.output[-4000:]}")
+    code = await blocking(_code, store, before[HOME].tip.tree, new_modules)
+    weighed = weigh(written, on_base, [case for run in runs for case in run.cases], code, expected_green)
+    faults += weighed.faults
+    faults += [
+        f"{rule.id} plans the test '{name}', and no new test bears that name."
+        for rule in request.rules
+        for name in rule.tests
+        if not any(bears(test.name, name) for test in weighed.tests) and not weighed.faults
+    ]
+    if faults or not weighed.tests:
+        faults = listed(faults, 40) or ["No test was added, and none has turned red."]
+        said = [run.observed.output[-3000:] for run in runs if not (named or run.observed.green)]
+        return Result("unproved", "\n".join(["The tests prove nothing yet.", *(f"- {each}" for each in faults), *said]))
+    reseals = earlier.reseals if earlier else ()
+    if earlier and earlier.files != files:
+        changed = {path for path in files | earlier.files if files.get(path) != earlier.files.get(path)}
+        reseals += (Reseal(request.referral, await blocking(_diff, store, earlier.tree, span.tip.tree, changed)),)
+    checks = tuple(subject.check for subject, _ in named)
+    proof = Proof(tuple(weighed.tests), files, checks, span.tip.tree, tuple(sorted(weighed.modules)), reseals)
+    red = sum(test.was_red for test in proof.tests)
+    detail = f"{count(red, 'test')} red" + f", {len(proof.tests) - red} expected green" * (red < len(proof.tests))
+    sealed = replace(seal, proofs=seal.proofs | {folder: proof})
+    return Result("done", f"{detail}; sealed", outputs={"tests_only": not red}, seal=sealed)
+
+
+def sheet_folders(request: Request) -> tuple[str, ...]:
+    return tuple({f"{posixpath.dirname(rule.file)}/" for rule in request.rules if "/" in rule.file})
+
+
+def sealed_files(shop: Workshop, request: Request, seal: Seal, folder: str) -> dict[str, str]:
+    """All that the ticket has written for its tests under that folder, and its sheet, as they are now."""
+    store = _store(shop, request)
+    edits, sides = _sides(store, request, folder)
+    sheets = {edit.path: edit.new or "" for edit in edits if edit.path.startswith(sheet_folders(request))}
+    return {path: mark for path, mark in sides.tests.items() if path not in seal.extras} | sheets
+
+
+def _store(shop: Workshop, request: Request) -> Store:
+    return shop.checkouts[request.sites[HOME].root].store
+
+
+def _sides(store: Store, request: Request, folder: str) -> tuple[list[Edit], Sides]:
+    span = request.change[HOME]
+    edits = [
+        edit
+        for edit in store.edits(span.start.tree, span.tip.tree)
+        if folder == "." or edit.path.startswith(f"{folder}/")
+    ]
+    return edits, Sides(edits, store.read, request.settings)
+
+
+def _with_old_code(store: Store, request: Request, seal: Seal, folder: str) -> Change:
+    """A test that is corrected late may well pass on the new code, so the proof never runs there."""
+    span, (edits, sides) = request.change[HOME], _sides(store, request, folder)
+    undone = {edit.path: edit for edit in (*sides.code, *(edit for edit in edits if edit.path in seal.extras))}
+    for path, content in sides.spliced.items():
+        if path not in seal.extras:
+            undone[path] = replace(undone[path], old=store.git("hash-object", "-w", "--stdin", stdin=content))
+    # A sheet is no code, and leaving it in spares a tree that nothing else would use.
+    kept = [edit for edit in undone.values() if not edit.path.startswith(sheet_folders(request))]
+    tip = store.commit(store.without(span.tip.tree, kept), [span.start.commit], "Tests") if kept else span.tip
+    return request.change | {HOME: Span(span.start, tip)}
+
+
+def _written(store: Store, span: Span, files: Mapping[str, str]) -> list[Written]:
+    blobs = store.read([f"{side.tree}:{path}" for path in files for side in (span.start, span.tip)])
+    return [
+        Written(path, *(declared(path, blobs.get(f"{side.tree}:{path}")) for side in (span.start, span.tip)))
+        for path in files
+        if files[path]
+    ]
+
+
+def _code(store: Store, tree: str, new_modules: Sequence[str]) -> Code:
+    entries = store.entries(tree)
+    manifests = [blob for path, (_, blob) in entries.items() if posixpath.basename(path) in _MANIFESTS]
+    return Code(entries.keys(), store.read(manifests), new_modules)
+
+
+def _diff(store: Store, old: str, new: str, paths: set[str]) -> str:
+    others = [edit for edit in store.edits(old, new) if edit.path not in paths]
+    return store.diff(old, store.without(new, others))[:_LONGEST_DIFF]

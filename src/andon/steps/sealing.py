@@ -1,0 +1,100 @@
+"""Holds a writer to the seal, and the sealed tests to passing."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from andon.checks.cases.case import Case
+from andon.checks.cases.declared import is_run_of
+from andon.checks.cases.reasons import stem
+from andon.checks.flags import find_flags, paths
+from andon.checks.sides import Sides
+from andon.core.change import HOME, Edit
+from andon.core.requests import Request
+from andon.core.results import CheckResult, Result
+from andon.core.seal import Proof, Seal, SealedTest
+from andon.core.text import listed
+from andon.core.units import count
+from andon.git.store import Store
+from andon.steps import proof as proving
+from andon.steps.observe import Subject
+from andon.steps.workshop import Workshop
+from andon.system.tasks import blocking
+
+_TAMPERING = ("check-definition", "test-removed", "test-skipped", "test-edited")
+
+
+def breaches(store: Store, request: Request, seal: Seal, edits: Sequence[Edit]) -> tuple[list[Edit], Seal]:
+    """What a writer who is no tester may not have done, and the seal with the tests that it has added.
+
+    A conflict in a sealed file has to be settled by someone. The next check proves and seals the outcome anew.
+    """
+    commands = [check.run for check in request.settings.all_checks.values()]
+    edits = [edit for edit in edits if edit.path not in request.conflicts.get(HOME, ())]
+    touched = Sides(edits, store.read, request.settings).tests
+    if request.step.is_tester:
+        return [], replace(seal, extras=tuple(path for path in seal.extras if path not in touched))
+    flags = find_flags([edit for edit in edits if edit.path not in seal.extras], store.read, commands)
+    tampered, sheets = {flag.path for flag in flags if flag.kind in _TAMPERING}, proving.sheet_folders(request)
+    broken = [
+        edit
+        for edit in edits
+        if edit.path in tampered
+        or edit.path.startswith(sheets)
+        or (edit.path in touched and (edit.path in seal.files or paths.role(edit.path) == paths.Role.FIXTURE))
+    ]
+    added = touched.keys() - {edit.path for edit in broken}
+    return broken, replace(seal, extras=tuple(sorted({*seal.extras, *added})))
+
+
+async def verify(shop: Workshop, request: Request, seal: Seal) -> Result:
+    """Green only if the sealed files are as they were proved, and each sealed test is seen to pass."""
+    checks = []
+    for folder in seal.proofs:
+        if await blocking(proving.sealed_files, shop, request, seal, folder) != seal.proofs[folder].files:
+            again = replace(request, seal=seal, referral="They were changed by hand, or by a merge.")
+            proved = await proving.attempt(shop, again, folder, seal.proofs[folder].commands)
+            if not proved.seal:
+                return proved
+            seal = proved.seal
+        checks.append(await _see_them_pass(shop, request, folder, seal.proofs[folder]))
+    red = [f"The {check.name} are red: {', '.join(listed(check.failed, 3))}." for check in checks if not check.passed]
+    return Result("red" if red else "green", " ".join(red), checks=tuple(checks), seal=seal)
+
+
+async def _see_them_pass(shop: Workshop, request: Request, folder: str, proof: Proof) -> CheckResult:
+    name = "sealed tests" + f" of {folder}" * (folder != ".")
+    subjects = [Subject(shop, request.sites, HOME, check, request.change) for check in proof.commands]
+    result = CheckResult(name, "green", command="; ".join(check.run for check in proof.commands))
+    store, span = shop.checkouts[request.sites[HOME].root].store, request.change[HOME]
+    parts = {
+        stem(part) for edit in store.edits(span.start.tree, span.tip.tree) if edit.new for part in edit.path.split("/")
+    }
+    if absent := tuple(module for module in proof.modules if stem(module) not in parts):
+        said = f"The tests were proved red for lack of {', '.join(absent)}, and the change does not bring it."
+        return replace(result, result="red", failed=absent, output=said)
+    first: dict[str, str] = {}
+    for is_second in (False, True):
+        runs = [await subject.list_tests(second=is_second, fresh=request.fresh) for subject in subjects]
+        unmet = dict(_unmet(proof.tests, [case for run in runs for case in run.cases]))
+        result = replace(result, cached=all(run.cached for run in runs), log=runs[0].observed.log)
+        if not unmet:
+            return replace(result, result="flaky" if first else "green", flaky=tuple(first))
+        first = first or unmet
+        if any(run.observed.timed_out for run in runs):
+            break
+    said = "\n".join(listed([f"{test} {how}." for test, how in unmet.items()], 30))
+    output = "\n\n".join([f"{count(len(unmet), 'sealed test')} to go:\n{said}", *(run.observed.output for run in runs)])
+    return replace(result, result="red", failed=tuple(unmet), output=output)
+
+
+def _unmet(tests: Sequence[SealedTest], cases: list[Case]) -> Iterator[tuple[str, str]]:
+    by_name: dict[str, list[Case]] = {}
+    for case in cases:
+        by_name.setdefault(case.name, []).append(case)
+    for test in tests:
+        runs = by_name.get(test.name, []) if test.has_run else [c for c in cases if is_run_of(c, test.file, test.name)]
+        if statuses := {case.status for case in runs} - {"passed"} if runs else {"absent"}:
+            how = {"absent": "did not run", "skipped": "was skipped"}.get(min(statuses), "fails")
+            yield test.name if test.has_run else f"{posixpath.basename(test.file)}: {test.name}", how
