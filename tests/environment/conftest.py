@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 from support.registry import Registry
 from support.tools import need
 
@@ -49,6 +50,8 @@ class Site:
         monkeypatch.setenv("PATH", os.pathsep.join([f"{sys.base_prefix}/bin", *folders]))
         host.ask.cache_clear()
         need("bwrap")
+        if backend == "runtime":
+            self.use("srt")
         self.sh("git init -qb main; git config user.name Test; git config user.email test@example.invalid")
         self.commit({".gitignore": ".venv/\nnode_modules/\ntarget/\n.env\n__pycache__/\n*.egg-info/\n"})
         self.checkout = Checkout(Repository.find(self.root), folder / "state")
@@ -76,6 +79,8 @@ class Site:
     def environment(self):
         uncontained = {"sandbox": "none"} if self.backend == "none" else {}
         settings = msgspec.convert({"base": "main", **self.settings, **uncontained}, Settings)
+        if self.backend == "runtime":
+            settings = replace(settings, sandbox=replace(settings.sandbox, backend="runtime"))
         sandbox = open_sandbox(settings.sandbox, self.folder / "state")
         if self.backend == "no-overlays":
             sandbox.has_overlays = False
@@ -136,6 +141,12 @@ def site(tmp_path, monkeypatch):
 
 @pytest.fixture(params=["bubblewrap", "no-overlays", "none"])
 def any_site(tmp_path, monkeypatch, request):
+    return Site(tmp_path, monkeypatch, request.param)
+
+
+@pytest.fixture(params=[pytest.param("runtime", marks=pytest.mark.slow), "none"])
+def unmoved_site(tmp_path, monkeypatch, request):
+    """On a backend that cannot move paths."""
     return Site(tmp_path, monkeypatch, request.param)
 
 

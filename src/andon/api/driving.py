@@ -17,6 +17,7 @@ from andon.core.wave import Wave
 from andon.engine.crew import Crew
 from andon.engine.engine import Engine
 from andon.engine.plan_hooks import telling
+from andon.system.awake import staying_awake
 
 
 class Outcome(Struct):
@@ -95,7 +96,8 @@ def leading(crew: Crew, wave: Wave) -> Iterator[None]:
     try:
         crew.wave = wave.id
         crew.engine.observer.began(wave)
-        yield
+        with staying_awake():
+            yield
     finally:
         lock.path.unlink(missing_ok=True)
         lock.release()

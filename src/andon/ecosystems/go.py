@@ -103,7 +103,7 @@ class Go(Ecosystem):
         return Indexes({name: value for name, value in settings.items() if value})
 
     def build_folders(self) -> list[Path]:
-        return [host.home() / ".cache/go-build"]
+        return [host.under_home(".cache/go-build").target]
 
     def warm_up(self) -> str:
         return f"go test -exec true {self._packages}"

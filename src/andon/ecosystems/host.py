@@ -5,10 +5,23 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 from andon.sandbox import system
 from andon.sandbox.job import Mount
+
+_ON_MACOS = {
+    ".cache/go-build": "Library/Caches/go-build",
+    ".cache/ms-playwright": "Library/Caches/ms-playwright",
+    ".cache/pip": "Library/Caches/pip",
+    ".cache/pnpm": "Library/Caches/pnpm",
+    ".cache/pypoetry": "Library/Caches/pypoetry",
+    ".cache/yarn": "Library/Caches/Yarn",
+    ".config/go": "Library/Application Support/go",
+    ".local/share/pnpm": "Library/pnpm",
+}
+"""The other tools keep the same places as on Linux."""
 
 
 def home() -> Path:
@@ -17,6 +30,7 @@ def home() -> Path:
 
 def under_home(default: str, variable: str = "", within: str = ".") -> Mount:
     """A tool's folder, wherever the user keeps it, at the place where the tool looks by default."""
+    default = _ON_MACOS.get(default, default) if sys.platform == "darwin" else default
     source = home() / default
     for prefix, moved in (
         (".cache/", "XDG_CACHE_HOME"),

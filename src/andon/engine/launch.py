@@ -34,7 +34,14 @@ def require_startable(
         raise UsageError(f"{ticket} is signed and about to land.", "Land it with andon merge, or reject it.")
     owned = {site.root for site in engine.records.runs[earlier.run].sites.values()} if earlier else set()
     for site in sites.values():
-        branches = engine.checkouts[site.root].repository.branches(name, "andon")
+        repository = engine.checkouts[site.root].repository
+        branches = repository.branches(name, "andon")
+        if repository.config.get("core.ignorecase") == "true":
+            alike = repository.git(
+                "for-each-ref", "--ignore-case", "--format=%(refname:lstrip=2)", f"refs/heads/{name}"
+            )
+            for twin in set(alike.split()) - {name}:
+                raise UsageError(f"This file system cannot tell {name} from the branch {twin}.", "Choose another id.")
         if "andon" in branches:
             raise UsageError("A branch named andon keeps git from making andon/….", "git branch -m andon NEW-NAME")
         if name in branches and site.root not in owned:

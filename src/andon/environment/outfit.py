@@ -51,7 +51,8 @@ class Outfit:
         if not mount.source.exists() or (place and os.path.lexists(place)):
             return False
         # Where paths cannot be moved, a link serves a store that would otherwise be copied whole for each job.
-        self.mounts.append(mount if place or self.is_contained else replace(mount, mode="read"))
+        is_linked = mount.mode == "copy" and not (place or self.is_contained)
+        self.mounts.append(replace(mount, mode="read") if is_linked else mount)
         return True
 
     def scratch(self, target: Path) -> Path:

@@ -21,6 +21,7 @@ from andon.sandbox.job import Job, Mount, Sandbox
 from andon.system.files import read_untrusted, remove
 
 _INSIDE = Path("/run/andon-services")
+_HOMEBREW = (Path("/usr/local"), Path("/opt/homebrew"))
 _POSTGRES = r"(?:PG|POSTGRES(?:QL)?_|DB_|DATABASE_)"
 
 
@@ -92,7 +93,7 @@ def _server(name: str, service: Service, env: Mapping[str, str]) -> Server:
     if name in ("redis", "valkey"):
         program, port = shutil.which("redis-server") or shutil.which("valkey-server"), service.port or 6379
         if not program:
-            raise _missing(name, "redis-server", "redis-server")
+            raise _missing(name, "redis-server", "redis-server", "redis")
         command = f'exec {shlex.quote(program)} --bind 127.0.0.1 --port {port} --save "" --dir "$ANDON_SERVICE_DIR"'
         return Server(name, command, port)
     raise UsageError(
@@ -104,8 +105,10 @@ def _server(name: str, service: Service, env: Mapping[str, str]) -> Server:
 def _postgres(name: str, port: int, env: Mapping[str, str]) -> Server:
     """With every role and database that the project's settings name, and any password."""
     packaged = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: path.parts[-3].zfill(4))
+    # Homebrew does not put it on PATH.
+    packaged += (path for brew in _HOMEBREW for path in sorted(brew.glob("opt/postgresql*/bin/initdb")))
     if not (initdb := shutil.which("initdb") or next(map(str, reversed(packaged)), None)):
-        raise _missing(name, "initdb", "postgresql")
+        raise _missing(name, "initdb", "postgresql", "postgresql@17")
     roles, databases = {system.user_name()}, {system.user_name()}
     for variable, value in env.items():
         if url := re.match(r"postgres[\w+]*://(?:([^:@/]*)[^@/]*@)?[^/]*/?([^?]*)", value):
@@ -122,28 +125,23 @@ def _postgres(name: str, port: int, env: Mapping[str, str]) -> Server:
     tools = Path(os.path.realpath(initdb)).parent
     at = f"{shlex.quote(str(tools))}/"
     options = f"-p {port} -h 127.0.0.1 -k '' -c fsync=off -c synchronous_commit=off -c full_page_writes=off"
+    # Under plain C, `lower()` and `ILIKE` would know ASCII only.
     steps = (
         'export PGDATA="$ANDON_SERVICE_DIR/data" LC_ALL=C',
-        f"{at}initdb --no-sync --auth=trust --username=postgres --encoding=UTF8 --locale={_locale()}",
+        f"{at}initdb --no-sync --auth=trust --username=postgres --encoding=UTF8 --locale={system.UTF8_LOCALE}",
         f"printf '%s\\n' {shlex.join(statements)} | {at}postgres --single -F postgres",
         f"{at}pg_ctl --wait --options={shlex.quote(options)} start",
     )
     return Server(name, " && ".join(steps), port, returns=True, programs=(str(tools / "initdb"),))
 
 
-def _locale() -> str:
-    """Under plain C, `lower()` and `ILIKE` would know ASCII only."""
-    return "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
-
-
 def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def _missing(name: str, program: str, package: str) -> UsageError:
-    return UsageError(
-        f"The service '{name}' needs {program}, which is not installed.", f"On Debian or Ubuntu: apt install {package}"
-    )
+def _missing(name: str, program: str, debian: str, brew: str) -> UsageError:
+    remedy = f"brew install {brew}" if sys.platform == "darwin" else f"On Debian or Ubuntu: apt install {debian}"
+    return UsageError(f"The service '{name}' needs {program}, which is not installed.", remedy)
 
 
 @functools.cache

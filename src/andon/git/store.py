@@ -35,6 +35,8 @@ def lay_git_folder(folder: Path, repository: Repository, *, bare: bool) -> None:
     config = (
         f"[core]\nrepositoryformatversion = 1\nbare = {bare}\nquotePath = false\n"
         f"excludesFile = /dev/null\nattributesFile = /dev/null\n"
+        # As `git init` does. Or on a Mac, a file whose name is spelled anew would be committed twice.
+        f"ignoreCase = {os.path.exists(folder / 'REFS')}\nprecomposeUnicode = true\n"
         f"[extensions]\nobjectFormat = {repository.object_format}\n"
     )
     files = {

@@ -146,7 +146,8 @@ class Runtime:
         variables = scene.variables(toolbox, rules.is_visible, _defaults(temporary))
         plan = temporary / "plan"
         enter = (self._python, "-I", "-S", "-c", Path(__file__).with_name("enter.py").read_text(), str(plan))
-        wrapped = package.wrap(rules.settings(shares_loopback=self._shares_loopback), f"exec {shlex.join(enter)}")
+        settings = rules.settings(shares_loopback=self._shares_loopback, is_online=job.network.public)
+        wrapped = package.wrap(settings, f"exec {shlex.join(enter)}")
         return _Prepared(scene, rules, variables, plan, wrapped)
 
     def _boards(self) -> list[int]:

@@ -16,6 +16,7 @@ from andon.sandbox.toolbox import Toolbox
 SEATBELT = "/usr/bin/sandbox-exec"
 _PATTERN = re.compile(r"[][*?]")
 """The runtime takes a path that has one of these for a pattern, and has no way to quote them."""
+_MASK = ("--ro-bind", os.devnull)
 _SHARED = ("/tmp/claude", "/private/tmp/claude")
 """The runtime opens these to every sandbox, those of the user's own Claude Code included."""
 
@@ -52,10 +53,9 @@ class Rules:
             return False
         return is_under_any(real, self.readable) or f"{real}/bin" in self._with_tools
 
-    def settings(self, *, shares_loopback: bool) -> dict[str, object]:
+    def settings(self, *, shares_loopback: bool, is_online: bool) -> dict[str, object]:
         on_linux = sys.platform == "linux"
-        # Seatbelt asks about each link on the way to a file, and then about the file.
-        readable = [*self.readable, *(() if on_linux else (*self._links, *system.DEVICES))]
+        readable = [*self.readable, *(() if on_linux else system.DEVICES)]
         shared = (os.path.join(path, "*") for path in _SHARED if os.path.isdir(path))
         return {
             "filesystem": {
@@ -72,6 +72,8 @@ class Rules:
                 # On Linux no socket of the machine's is in sight.
                 "allowAllUnixSockets": on_linux,
             },
+            # Go and pip have macOS verify certificates, by a service that could be made to fetch any address.
+            "enableWeakerNetworkIsolation": is_online,
             "bwrapPath": shutil.which("bwrap"),
             # It would only search the runtime's own folder.
             "ripgrep": {"command": "true"},
@@ -88,7 +90,9 @@ class Rules:
         if os.getuid() == 0:
             # The kernel lets root write its settings with no capability, and database servers refuse to be root.
             more += ["--ro-bind", "/proc/sys", "/proc/sys", "--uid", "65534", "--gid", "65534"]
-        return [*argv[:end], *more, *argv[end:]]
+        # A file that is hidden under /dev/null should read as empty, which takes a mount that allows devices.
+        words = ("--dev-bind" if (*argv[at : at + 2],) == _MASK else argv[at] for at in range(end))
+        return [*words, *more, *argv[end:]]
 
     def for_seatbelt(
         self, argv: Sequence[str], reached: Iterable[int], served: Collection[int], closed: Iterable[int]
@@ -100,8 +104,9 @@ class Rules:
         rules += [f'(deny network-outbound (remote ip "localhost:{port}"))' for port in closed]
         rules += ["(allow ipc-sysv-shm ipc-sysv-sem)"] if served else []  # PostgreSQL does not start without.
         # A link in the place of one of these folders would lead andon itself to the user's files.
-        quoted = (json.dumps(path, ensure_ascii=False) for path in self.writable if os.path.isdir(path))
-        rules += [f"(deny file-write-unlink (literal {path}))" for path in quoted]
+        rules += [f"(deny file-write-unlink {_literal(path)})" for path in self.writable if os.path.isdir(path)]
+        # Seatbelt asks about each link on the way to a file, and then about the file.
+        rules += [f"(allow file-read-metadata {_literal(link)})" for link in self._links]
         return [SEATBELT, "-p", "\n".join(rules), shell, option, command]
 
     def _real(self, path: Path | str, *, must_exist: bool = False) -> str:
@@ -119,6 +124,10 @@ class Rules:
                 follow(entry.path, self._links)
             elif entry.path not in private:
                 yield from self._without(entry.path, private)
+
+
+def _literal(path: str) -> str:
+    return f"(literal {json.dumps(path, ensure_ascii=False)})"
 
 
 def _covered(job: Job) -> list[str]:

@@ -71,6 +71,7 @@ def _clone(mount: Mount, area: Mount, covered: Sequence[Path], place: Path) -> N
     for part in (place / target.relative_to(mount.target) for target in covered if mount.target in target.parents):
         if mount_points.is_reachable(place, part):
             remove(part)
+            part.mkdir(parents=True)
     repoint(place, area)
 
 
