@@ -1,4 +1,4 @@
-"""A scripted stand-in for Anthropic's API, so that tests drive a real agent CLI offline.
+"""A scripted stand-in for Anthropic's, OpenAI's and Google's APIs, so that tests drive real agent CLIs offline.
 
     with MockModel([{"match": "task-1", "steps": [
         {"status": 529, "times": 2},
@@ -12,7 +12,7 @@ step, and the last step repeats for ever. A request that offers no tools gets th
 its script has `"toolless": True`.
 
 A step's keys, all optional:
-    text, tools    the reply
+    text, tools    the reply; a tool whose input is text is a free-form call, as Codex makes them
     usage          input, output, cache_read, cache_write; by default 100, 20, 0, 0
     delay          seconds to wait before answering
     times          how often the step is played
@@ -29,13 +29,15 @@ import contextlib
 import json
 import threading
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
+from support import dialects
+
 Json = dict[str, Any]
 
+ENDPOINTS = ("/v1/messages", "/responses", "/chat/completions", "enerateContent", ":loadCodeAssist")
 DEFAULT_USAGE = {"input": 100, "output": 20, "cache_read": 0, "cache_write": 0}
 ERROR_TYPES = {
     400: "invalid_request_error",
@@ -78,55 +80,19 @@ class Script:
         return index, self.steps[index]
 
 
-def user_text(body: Json) -> str:
-    """What the user said, oldest first. Tool results do not count."""
-    contents = [message["content"] for message in body.get("messages", []) if message["role"] == "user"]
-    return "\n".join(c if isinstance(c, str) else "\n".join(part.get("text", "") for part in c) for c in contents)
+def model_of(path: str, body: Json) -> str:
+    return body.get("model") or path.rpartition("/")[2].partition(":")[0]
 
 
-def anthropic_message(step: Step, model: str, uid: str) -> Json:
-    content: list[Json] = [{"type": "text", "text": step.text}] if step.text else []
-    content += [{"type": "tool_use", "id": f"toolu_{uid}_{i}", **t} for i, t in enumerate(step.tools)]
-    usage = {
-        "input_tokens": step.tokens("input"),
-        "output_tokens": step.tokens("output"),
-        "cache_read_input_tokens": step.tokens("cache_read"),
-        "cache_creation_input_tokens": step.tokens("cache_write"),
-    }
-    head = {"id": f"msg_{uid}", "type": "message", "role": "assistant", "model": model}
-    stop = {"stop_reason": "tool_use" if step.tools else "end_turn", "stop_sequence": None}
-    return {**head, "content": content, **stop, "usage": usage}
-
-
-def anthropic_events(step: Step, model: str, uid: str) -> Iterator[Json]:
-    message = anthropic_message(step, model, uid)
-    usage = message["usage"]
-    opening = {"content": [], "stop_reason": None, "usage": usage | {"output_tokens": 1}}
-    yield {"type": "message_start", "message": message | opening}
-    for index, block in enumerate(message["content"]):
-        if block["type"] == "text":
-            empty, delta = block | {"text": ""}, {"type": "text_delta", "text": block["text"]}
-        else:
-            empty = block | {"input": {}}
-            delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
-        yield {"type": "content_block_start", "index": index, "content_block": empty}
-        yield {"type": "content_block_delta", "index": index, "delta": delta}
-        yield {"type": "content_block_stop", "index": index}
-    stop = {"stop_reason": message["stop_reason"], "stop_sequence": None}
-    yield {"type": "message_delta", "delta": stop, "usage": usage}
-    yield {"type": "message_stop"}
-
-
-def render(step: Step, body: Json, uid: str) -> tuple[str, list[bytes]]:
+def render(step: Step, body: Json, uid: str, path: str = "/v1/messages") -> tuple[str, list[bytes]]:
     """The content type and the pieces of the answer."""
     if step.status != 200:
         error = {"type": ERROR_TYPES.get(step.status, "api_error"), "message": f"mock error {step.status}"}
         return "application/json", [json.dumps({"type": "error", "error": error | step.error}).encode()]
-    model = body.get("model", "mock")
-    if not body.get("stream"):
-        return "application/json", [json.dumps(anthropic_message(step, model, uid)).encode()]
-    events = anthropic_events(step, model, uid)
-    return "text/event-stream", [f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode() for event in events]
+    answer = dialects.answer(step, path, body, model_of(path, body), uid)
+    if isinstance(answer, list):
+        return "text/event-stream", list(map(dialects.as_event, answer))
+    return "application/json", [json.dumps(answer).encode()]
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -139,7 +105,7 @@ class Handler(BaseHTTPRequestHandler):
         path = self.path.partition("?")[0]
         step, body, number = self.server.play(path, {k.lower(): v for k, v in self.headers.items()}, raw)
         time.sleep(step.delay)
-        content_type, pieces = render(step, body, f"mock{number:04}")
+        content_type, pieces = render(step, body, f"mock{number:04}", path)
         headers = {"content-type": content_type, "content-length": str(sum(map(len, pieces)))}
         self.send_response(step.status)
         for name, value in (headers | step.headers).items():
@@ -183,14 +149,15 @@ class MockModel(ThreadingHTTPServer):
         """Choose and record the answer to one request: its step, parsed body and number."""
         try:
             body = json.loads(raw)
-            prompt, tools = user_text(body), [tool["name"] for tool in body.get("tools", [])]
+            asked = body.get("request", body)
+            prompt, tools = dialects.user_text(asked), dialects.tool_names(asked)
         except (ValueError, AttributeError, TypeError):
             body, prompt, tools = {}, "", []
         matching = (s for s in self.scripts if s.match in prompt)
         script = max(matching, key=lambda s: s.rank(prompt), default=None)
         with self._lock:
             index = None
-            if not path.endswith("/v1/messages"):
+            if not path.endswith(ENDPOINTS):
                 step = Step(status=404)
             elif not body:
                 step = Step(status=400, error={"message": "mock: not a model request"})
@@ -202,7 +169,7 @@ class MockModel(ThreadingHTTPServer):
                 index, step = script.advance()
             number = len(self.requests) + 1
             record = {"n": number, "path": path, "bytes": len(raw), "headers": headers, "body": body}
-            record |= {"model": body.get("model"), "tools": tools, "status": step.status}
+            record |= {"model": model_of(path, body), "tools": tools, "status": step.status}
             record |= {"script": script.match if script else None, "step": index}
             self.requests.append(record)
         return step, body, number

@@ -7,13 +7,15 @@ from pathlib import Path
 import pytest
 
 TOOLS = Path(os.environ.get("ANDON_TEST_TOOLS") or Path(__file__).parents[2] / ".tools")
+AGENT_CLIS = ("claude", "codex", "gemini", "opencode", "pi")
 
 
 def need(program):
     """The program's path, from the tests' own install first. A missing one skips the test, or fails it in CI."""
     folders = [TOOLS / "node_modules/.bin", TOOLS / "bin", TOOLS / "conda/bin", TOOLS / "srt/node_modules/.bin"]
+    folders += [TOOLS / "agents/node_modules/.bin"]
     # An agent CLI that the user installed is theirs, with their settings: never drive it.
-    on_path = [] if program == "claude" else os.get_exec_path()
+    on_path = [] if program in AGENT_CLIS else os.get_exec_path()
     found = shutil.which(program, path=os.pathsep.join(map(str, [*folders, *on_path])))
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is missing; scripts/test installs it")
