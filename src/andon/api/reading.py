@@ -1,5 +1,6 @@
 """A run as its signer reads it."""
 
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -9,7 +10,8 @@ from andon.api.session import Session
 from andon.api.status import summarise
 from andon.core.change import HOME, Change, fingerprint
 from andon.core.events import Shown
-from andon.core.evidence import cautions, current_review, write_up
+from andon.core.evidence import cautions, current_captures, current_review, write_up
+from andon.core.results import Capture
 from andon.core.run import Run
 from andon.core.standing import Standing
 from andon.core.stops import ENDED
@@ -24,6 +26,10 @@ class Reading(Struct, frozen=True):
     """Of the branch as it is now. If it is not the run's, someone has committed there and no check has seen it."""
     change: Outline
     content: Change
+    folder: Path
+    """Where the run's logs and captures are kept."""
+    captures: tuple[Capture, ...]
+    """The mockup's, and the app's on this content. `picture` gives each one's PNG."""
 
 
 def read(session: Session, ticket: str) -> Reading:
@@ -32,7 +38,14 @@ def read(session: Session, ticket: str) -> Reading:
     standing = latest if latest and latest.run == run.id else Standing.of(run)
     is_settled = standing.state not in (*ENDED, "queued", "running", "interrupted") and not run.live
     change = on_branch(session.checkouts, run) if is_settled else run.change
-    return Reading(run, standing, fingerprint(change), outline(session.checkouts, run.sites, change), change)
+    outlined, folder = outline(session.checkouts, run.sites, change), session.state / "runs" / run.id
+    return Reading(run, standing, fingerprint(change), outlined, change, folder, current_captures(run))
+
+
+def picture(reading: Reading, capture: Capture) -> bytes | None:
+    """None once the run's folder has been deleted."""
+    path = reading.folder / capture.file
+    return path.read_bytes() if path.is_file() else None
 
 
 def mark_shown(session: Session, reading: Reading) -> None:
@@ -76,6 +89,9 @@ def as_data(session: Session, reading: Reading) -> dict[str, Any]:
         ],
         "write_up": write_up(run),
         "review": review.result.report if review and review.result else None,
+        "captures": [
+            msgspec.structs.asdict(each) | {"file": str(reading.folder / each.file)} for each in reading.captures
+        ],
         "notes": run.notes,
         "signature": run.signature,
         "diff": reading.change.diff,

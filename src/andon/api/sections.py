@@ -1,6 +1,8 @@
 """What a signer is told above the diff, the most alarming first. Every front presents these same sections."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -10,6 +12,7 @@ from andon.api.account import account, label
 from andon.api.reading import Reading
 from andon.core.change import HOME
 from andon.core.evidence import cautions, current_checks, current_review, write_up, writers_reports
+from andon.core.frames import Attempt
 from andon.core.results import CheckResult
 from andon.core.run import Run
 from andon.core.text import escaped, listed
@@ -53,6 +56,7 @@ def sections(reading: Reading) -> tuple[Section, ...]:
         ("proved", "What was proved", proved(run)),
         ("claimed", "What was only claimed", claimed(run)),
         ("findings", "Review", _review(run)),
+        ("captures", "Captures", _captures(reading)),
         ("flow", "What the flow did", map(Remark, account(run))),
         ("cost", "Cost", _cost(run)),
     ]
@@ -118,22 +122,37 @@ def _check(check: CheckResult, where: str) -> Remark:
 
 
 def _review(run: Run) -> Iterator[Remark]:
-    review = current_review(run)
-    if review and review.result and (report := review.result.report):
-        who = f"{review.role}, {review.model}" if review.role else f"{review.address.path}, by vote"
-        summary = (report.summary,) * bool(report.summary)
-        if review.outcome == "refused":
-            yield Remark("refused", "✗", "bad", who, summary)
-        else:
-            yield Remark("approved", "✓", "good", who, summary)
-        for each in report.findings:
-            tone: Tone = "bad" if each.is_serious else "warning"
-            yield Remark(str(each), each.severity, tone, file=each.file or "", line=each.line)
+    review, others = current_review(run), {each.address.path: each for each in run.verdicts(of_code=False)}
+    for each in filter(None, (review, *others.values())):
+        yield from _verdict(each)
     for earlier in run.verdicts():
         if earlier is not review and earlier.result and earlier.result.report:
             verdict = "refused" if earlier.outcome == "refused" else "approved"
             findings = "; ".join(map(str, earlier.result.report.findings))
             yield Remark(f"Earlier content was {verdict}{f': {findings}' if findings else '.'}", tone="quiet")
+
+
+def _verdict(review: Attempt) -> Iterator[Remark]:
+    if review.result and (report := review.result.report):
+        who = f"{review.role}, {review.model}" if review.role else f"{review.address.path}, by vote"
+        summary, subject = (report.summary,) * bool(report.summary), review.step.subject or ""
+        if review.outcome == "refused":
+            yield Remark(f"{subject} refused".lstrip(), "✗", "bad", who, summary)
+        else:
+            yield Remark(f"{subject} approved".lstrip(), "✓", "good", who, summary)
+        for each in report.findings:
+            tone: Tone = "bad" if each.is_serious else "warning"
+            yield Remark(str(each), each.severity, tone, file=each.file or "", line=each.line)
+
+
+def _captures(reading: Reading) -> Iterator[Remark]:
+    for source, group in groupby(reading.captures, lambda each: each.source):
+        captures = list(group)
+        states, widths = (dict.fromkeys(str(getattr(each, key)) for each in captures) for key in ("state", "width"))
+        folder = reading.folder / Path(captures[0].file).parent
+        yield Remark(f"{source}: {', '.join(states)}", aside=f"at {' and '.join(widths)} px", output=str(folder))
+        for each in (each for each in captures if each.faults):
+            yield Remark(f"{each.state} at {each.width} px: {'; '.join(each.faults)}", "≠", "warning")
 
 
 def _cost(run: Run) -> Iterator[Remark]:

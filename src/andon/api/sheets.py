@@ -5,7 +5,8 @@ from pathlib import Path
 
 from andon.api.session import Session
 from andon.core.errors import UsageError
-from andon.project.sheet.reading import SHEET, SPECS, find_sheet, folder_for, read_sheet, sheets_in
+from andon.core.seal import SPECS
+from andon.project.sheet.reading import NAME, find_sheet, folder_for, read_sheet, sheets_in
 from andon.project.sheet.shape import Filed, Sheet
 
 
@@ -14,9 +15,7 @@ def check(session: Session, names: Sequence[str] = ()) -> list[Filed]:
     root = Path(session.project)
     known = sheets_in(root)
     if not (known or names):
-        raise UsageError(
-            f"There is no sheet under {SPECS}/.", f"Write {SPECS}/TICKET/{SHEET}, or run with --flow spec."
-        )
+        raise UsageError(f"There is no sheet under {SPECS}/.", f"Write {SPECS}/TICKET/{NAME}, or run with --flow spec.")
     paths = [path for name in names for path in _named(session, name, known)] or known
     return [_read(root, path) for path in dict.fromkeys(paths)]
 
@@ -28,8 +27,8 @@ def _named(session: Session, name: str, known: list[str]) -> list[str]:
     if path := find_sheet(root, name):
         return [path]
     if given.exists():
-        raise UsageError(f"{name} is not where a sheet is kept.", f"Move it to {SPECS}/TICKET/{SHEET}.")
-    raise UsageError(f"There is no sheet '{name}'.", f"That ticket's would be {folder_for(name)}/{SHEET}.")
+        raise UsageError(f"{name} is not where a sheet is kept.", f"Move it to {SPECS}/TICKET/{NAME}.")
+    raise UsageError(f"There is no sheet '{name}'.", f"That ticket's would be {folder_for(name)}/{NAME}.")
 
 
 def _read(root: Path, path: str) -> Filed:

@@ -9,6 +9,7 @@ from andon.core.results import Result
 from andon.core.run import Run
 from andon.core.stops import Stop
 from andon.core.text import listed
+from andon.core.values import as_text, resolve
 
 _DECISIONS = {"approve": "accepted", "amend": "amended", "reject": "rejected", "accept-as-is": "accepted"}
 _HOW = "Answer `approve`, `amend: REASON` or `reject: REASON`."
@@ -21,6 +22,8 @@ def ask(run: Run, visit: Visit, preamble: str = "") -> e.Stopped:
     if rejection and rejection.result:
         return e.Stopped(Stop("blocked", f"Rejected at {visit.path}: {rejection.result.detail}", visit.path))
     lines = [preamble, visit.step.human or ""]
+    if not visit.step.checkpoint:
+        lines += (as_text(resolve(visit.frame, text)) for text in visit.step.inputs.values())
     if plan := visit.results.get("plan"):
         entries = plan.outputs.get("lines")
         lines += (

@@ -1,10 +1,11 @@
 """What is known about a run's present content, as opposed to any that it had before."""
 
 from andon.core.frames import Attempt, Lane
-from andon.core.results import CheckResult, Report
+from andon.core.results import Capture, CheckResult, Report
 from andon.core.run import Run
 from andon.core.settings import Frozen
 from andon.core.units import count
+from andon.core.values import as_text, resolve
 
 
 class Caution(Frozen, frozen=True):
@@ -29,8 +30,19 @@ def current_review(run: Run) -> Attempt | None:
     return max(reversed(_last_words(run)), key=lambda verdict: verdict.outcome == "refused", default=None)
 
 
-def _last_words(run: Run) -> list[Attempt]:
-    return list({each.address.path: each for each in run.verdicts() if each.read == run.fingerprint}.values())
+def current_captures(run: Run) -> tuple[Capture, ...]:
+    """Those of the app show only the content that they were taken of."""
+    return tuple(
+        capture
+        for attempt in run.latest.values()
+        for capture in (attempt.result.captures if attempt.result and is_in_the_change(attempt) else ())
+        if capture.source != "app" or attempt.read == run.fingerprint
+    )
+
+
+def _last_words(run: Run, *, of_code: bool = True) -> list[Attempt]:
+    verdicts = run.verdicts(of_code=of_code)
+    return list({each.address.path: each for each in verdicts if each.read == run.fingerprint}.values())
 
 
 def _is_reviewed(run: Run) -> bool:
@@ -39,8 +51,8 @@ def _is_reviewed(run: Run) -> bool:
     steps = [
         step for each in verdicts for step in (each.step, *(s for f in each.visit.step.flows for _, s in f.walk()))
     ]
-    is_refused = any(verdict.outcome == "refused" for verdict in verdicts)
-    return not is_refused and any(step.is_call and step.report == "review" for step in steps)
+    is_refused = any(verdict.outcome == "refused" for verdict in (*verdicts, *_last_words(run, of_code=False)))
+    return not is_refused and any(step.is_call and step.report == "review" and not step.subject for step in steps)
 
 
 def _lacks_acceptance(run: Run) -> bool:
@@ -89,8 +101,8 @@ def cautions(run: Run) -> list[Caution]:
         found.append(Caution("unproven", "The content has changed since the steps' acceptance ran."))
     found += [Caution("risk", f"Accepted as it is by {note.by}: {note.text}") for note in run.risks]
     visits = dict.fromkeys(each.visit for each in run.attempts if each.visit.step.caution and is_in_the_change(each))
-    texts = dict.fromkeys(f"{visit.name}: {visit.step.caution}" for visit in visits)
-    found += [Caution("unproven", text) for text in texts]
+    said = dict.fromkeys((visit.name, as_text(resolve(visit.frame, visit.step.caution or ""))) for visit in visits)
+    found += [Caution("unproven", f"{name}: {text}") for name, text in said if text.strip()]
     if tests := unlisted_flakes(run, current_checks(run) + run.queue_checks):
         found.append(Caution("flaky", f"Failed, then passed on a second try: {', '.join(tests)}"))
     return found

@@ -82,6 +82,7 @@ class Step(Frozen, frozen=True):
     brief: str | None = None
     prompt: str = ""
     report: Literal["work", "review"] = "work"
+    subject: str | None = None
     writes: tuple[str, ...] = ("*",)
     model: str = "mid"
     effort: Effort = "medium"

@@ -56,9 +56,10 @@ class Progress:
     def usage(self) -> Usage:
         return sum((attempt.usage for attempt in self.live.values()), self._settled_usage)
 
-    def verdicts(self) -> list[Attempt]:
-        """On the ticket's own content. A voter's is its panel's to weigh."""
-        return [each for each in self.attempts if each.outcome in VERDICTS and each.lane is self.root.lane]
+    def verdicts(self, *, of_code: bool = True) -> list[Attempt]:
+        """On the ticket's own content, or else on a `subject` such as its sheet. A voter's is its panel's to weigh."""
+        given = (each for each in self.attempts if each.outcome in VERDICTS and each.lane is self.root.lane)
+        return [each for each in given if bool(each.step.subject) != of_code]
 
     def locate(self, path: str) -> tuple[Frame, str]:
         prefix, slash, name = path.rpartition("/")
@@ -149,6 +150,10 @@ class Progress:
         if visit and visit.step.human:
             result = Result(answered.outcome, text, outputs={"answer": text})
             self._finish(self._begin(self.next_address(path), at), result, at)
+        elif visit:
+            # The answer may be what the loops lacked, or settle what a reviewer refused.
+            visit.frame.loops.clear()
+            self.distrusted.add(path)
 
     def _open(self, path: str) -> Visit:
         frame, name = self.locate(path)

@@ -5,10 +5,10 @@ from typing import Any
 from andon.core.change import HOME, Change, Conflicts, together
 from andon.core.children import candidates
 from andon.core.events import Note, Site
-from andon.core.evidence import current_checks, write_up
+from andon.core.evidence import current_captures, current_checks, write_up
 from andon.core.flow import Step
 from andon.core.frames import Attempt, Lane
-from andon.core.results import MAIN, Address, CheckResult, Report, Result
+from andon.core.results import MAIN, Address, Capture, CheckResult, Report, Result
 from andon.core.run import Run
 from andon.core.seal import Rule, Seal
 from andon.core.settings import AgentSettings, Frozen, Settings
@@ -58,6 +58,7 @@ class Request(Frozen, frozen=True):
     answer: str | None = None
     fresh: bool = False
     """Earlier results on this content are not to be trusted."""
+    captures: tuple[Capture, ...] = ()
     rules: tuple[Rule, ...] = ()
     seal: Seal | None = None
     referral: str = ""
@@ -110,6 +111,7 @@ def request_for(run: Run, attempt: Attempt) -> Request:
         sources=_sources(attempt),
         answer=visit.answer,
         fresh=address.path in run.distrusted,
+        captures=current_captures(run),
         rules=lane.rules,
         seal=lane.seal,
         referral=lane.referral,

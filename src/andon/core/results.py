@@ -85,6 +85,18 @@ class CheckResult(Frozen, frozen=True):
         return self.result not in ("red", "unrunnable")
 
 
+class Capture(Frozen, frozen=True):
+    """A picture of a screen, which andon took."""
+
+    source: Literal["mockup", "app"]
+    state: str
+    width: int
+    file: str
+    """A PNG, from the run's folder."""
+    faults: tuple[str, ...] = ()
+    """Where the page was measured to differ from its sheet."""
+
+
 class Result(Frozen, frozen=True):
     outcome: str
     detail: str = ""
@@ -102,6 +114,7 @@ class Result(Frozen, frozen=True):
     """What a merge left marked."""
     stop: str | None = None
     """The stop of the child that failed, which the run takes on unless a route says otherwise."""
+    captures: tuple[Capture, ...] = ()
     rules: tuple[Rule, ...] | None = None
     seal: Seal | None = None
     """These two hold for its line of content from then on."""

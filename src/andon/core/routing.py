@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from andon.core import budgets
 from andon.core import events as e
+from andon.core.evidence import current_review
 from andon.core.flow import GATE, PASSING, VERDICTS, Route
 from andon.core.frames import Frame
 from andon.core.results import Result
@@ -17,8 +18,13 @@ def route(run: Run, frame: Frame, name: str, result: Result) -> e.Routed | e.Sto
     for index, each in enumerate(frame.flow.routes(name, result.outcome)):
         rule = rule_of(name, result.outcome, index, each)
         most = bound(frame, each)
+        if each.goto in frame.orders and each.counts_as == each.goto:
+            return e.Routed(path, goto=each.goto)
         is_open = most is None or frame.loops[rule] < most
         if is_open and holds(run, frame, name, each.condition) and _reaches(frame, name, each, result):
+            if each.stop == "review" and name != GATE and frame.flow.step(name).subject and not current_review(run):
+                # A `review` stop can be overruled, and this content has not come as far as its code review.
+                return stop("blocked", path, result)
             if each.stop:
                 return stop(each.stop, path, result)
             return e.Routed(path, rule, each.goto, each.again, each.last if frame.loops[rule] + 1 == most else None)
@@ -33,6 +39,8 @@ def route(run: Run, frame: Frame, name: str, result: Result) -> e.Routed | e.Sto
 
 def rule_of(name: str, outcome: str, index: int, each: Route) -> str:
     """The name under which a route's turns are counted."""
+    if each.goto and each.counts_as == each.goto:
+        return f"goto {each.goto}"
     return f"{'again' if each.again else 'goto'} {name} {each.counts_as or f'{outcome} {index}'}"
 
 
@@ -74,10 +82,15 @@ def _worth_polishing(run: Run, frame: Frame, name: str) -> bool:
     return bool(wanted) and not budgets.shortfall(run, reserve=True)
 
 
+def _human_asked(run: Run, frame: Frame, name: str) -> bool:
+    return name in frame.orders and any(cause.outcome == "revised" for cause in frame.orders[name].causes)
+
+
 FACTS: dict[str, Callable[[Run, Frame, str], bool]] = {
     "one-finding-left": _one_finding_left,
     "light-ticket": _is_light,
     "worth-polishing": _worth_polishing,
+    "human-asked": _human_asked,
 }
 
 

@@ -56,7 +56,7 @@ def _news(run: Run, event: e.RunEvent) -> _News | None:
     match event:
         case e.Started():
             return _News(run, "start", {})
-        case e.StepFinished(_, result) if result.outcome in VERDICTS:
+        case e.StepFinished(at, result) if result.outcome in VERDICTS and not run.latest[at.key].step.subject:
             verdict = "refuse" if result.outcome == "refused" else "approve"
             summary = result.report.summary if result.report else ""
             return _News(run, "verdict", {"ANDON_VERDICT": verdict, "ANDON_SUMMARY": summary})

@@ -19,14 +19,16 @@ def written_in(flow: Flow, fault: Fault) -> Flow:
         if not step.inline:
             merged.steps[name] = step
             continue
-        if len(step.flows) != 1 or replace(step, flow=(), inputs={}, condition=None) != Step(inline=True):
-            raise fault(("steps", name, "inline"), "it goes with one `flow`, `with` and `if`.", "Remove the rest.")
+        if len(step.flows) != 1 or replace(step, flow=(), inputs={}, condition=None, after=None) != Step(inline=True):
+            raise fault(
+                ("steps", name, "inline"), "it goes with one `flow`, `with`, `if` and `after`.", "Remove the rest."
+            )
         child = _given(step.flows[0], step.inputs)
         if clash := child.steps.keys() & merged.steps.keys() - own.keys():
             raise fault(("steps", name), f"two flows bring a step '{min(clash)}'.", "Run one without `inline`.")
-        before = tuple(merged.steps)[-1:]
-        for key, each in child.steps.items():
-            after = before if each.after == () else each.after
+        before = tuple(merged.steps)[-1:] if step.after is None else step.after
+        for number, (key, each) in enumerate(child.steps.items()):
+            after = before if each.after == () or (not number and step.after is not None) else each.after
             merged.steps[key] = own.get(key) or replace(each, after=after, condition=_both(step, each))
         merged = replace(
             merged,

@@ -32,7 +32,7 @@ OUTCOMES = {
     "action": f"done stalled question blocked missing-components references {_CHECK}",
 }
 _ONLY_FOR = {
-    "agent": "brief prompt report writes model effort first",
+    "agent": "brief prompt report subject writes model effort first",
     "human": "checkpoint",
     "flow": "each most at_once combine judge until_dry rounds inline",
     "action": "commits",
@@ -120,6 +120,7 @@ class _Checker:
             (bool(step.until_dry) != bool(step.rounds), "until_dry", "goes with `rounds`.", "Give both."),
             (step.until_dry and step.each is not None, "until_dry", "cannot go with `each`.", "Keep one."),
             (len(step.flow) > 1 and (step.until_dry or step.each), "flow", "several flows run once each.", "Name one."),
+            (step.subject and step.report != "review", "subject", "is only for a review.", "Add report: review."),
             (step.each == (), "each", "is empty.", "List the items."),
             (
                 isinstance(step.each, str) and not reference(step.each),
@@ -172,6 +173,7 @@ class _Checker:
         self._value((*place, "each"), name, reference(step.each))
         if (kind := self._kind(reference(step.each) or "")) not in ("", "list", "number"):
             raise self.fault((*place, "each"), f"{step.each} is {kind}.", "Give it a list or a number.")
+        self._value((*place, "caution"), name, reference(step.caution), is_after=True)
         for key, text in step.inputs.items():
             self._value((*place, "with", key), name, reference(text))
         self._routes((*place, "on"), name, step.on, _outcomes(step))

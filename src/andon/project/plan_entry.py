@@ -95,13 +95,14 @@ class Entry(Frozen, frozen=True):
         title = self.goal.strip() or self.title.strip() or self.id
         notes = tuple(text for note in self.notes if (text := note if isinstance(note, str) else note.text).strip())
         days = float(self.estimate.lower().rstrip("days ")) if isinstance(self.estimate, str) else self.estimate
+        wants_sheet = self.spec or self.screen == "page"
         return Ticket(
             id=self.id,
             title=title,
             body=self.body.strip(),
             status=self.status,
             after=tuple(dict.fromkeys(self.after)),
-            flow=self.flow or (BY_COMPONENT if self.components else None),
+            flow=self.flow or (BY_COMPONENT if self.components else "spec" if wants_sheet else None),
             estimate=days,
             priority=read_priority(self.priority) if self.priority else 0,
             budget=self.budget,

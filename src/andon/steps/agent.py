@@ -14,7 +14,7 @@ from andon.core.units import Usage, seconds
 from andon.core.values import variables
 from andon.environment.room import DependencyError
 from andon.sandbox.job import Exit, Job, Mount, Network
-from andon.steps import reports
+from andon.steps import captures, reports
 from andon.steps.brief import brief, follow_up
 from andon.steps.check import still_marked
 from andon.steps.perimeter import undo_trespasses
@@ -57,6 +57,7 @@ async def perform(shop: Workshop, request: Request, watcher: Watcher) -> Result:
     folder.mkdir(parents=True, exist_ok=True)
     call.folder.mkdir(parents=True, exist_ok=True)
     text = follow_up(request) if call.continues else await blocking(brief, request, shop.checkouts)
+    text += "" if call.continues else captures.section(shop, request)
     (folder / "brief.md").write_text(text, encoding="utf-8")
 
     # The brief has them all, and the system bounds a variable's size.
@@ -69,7 +70,7 @@ async def perform(shop: Workshop, request: Request, watcher: Watcher) -> Result:
                 rooms[HOME].files,
                 folder / "output.log",
                 seconds(time_limit(request)),
-                mounts=(Mount(call.folder, _INSIDE, "write"),),
+                mounts=(Mount(call.folder, _INSIDE, "write"), *captures.mounts(shop, request).values()),
                 env={**short_inputs, **program.env},
                 tools=program.tools,
                 network=Network(provider=program.provider),

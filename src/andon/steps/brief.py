@@ -9,7 +9,7 @@ from andon.core.change import HOME, Span, is_empty
 from andon.core.flow import HOST
 from andon.core.requests import Request
 from andon.core.results import CheckResult, Result
-from andon.core.seal import TESTS
+from andon.core.seal import SHEET, SPECS, TESTS
 from andon.core.text import listed
 from andon.git.checkout import Checkouts
 from andon.steps.outline import Outline, outline
@@ -126,7 +126,7 @@ def _setting(request: Request) -> Iterator[str]:
         )
         if request.step.writes != ("*",):
             places = ", ".join(request.step.writes).replace(TESTS, "tests, their fixtures and their settings")
-            yield f"Write only in: {places}."
+            yield f"Write only in: {places.replace(SHEET, f'the sheet and its folder, under {SPECS}/')}."
     yield "Use /tmp for scratch files. andon.yaml and .andon/ may not be changed."
     if neighbours := [site.root for name, site in request.sites.items() if name != HOME]:
         yield f"The ticket also spans these repositories: {', '.join(neighbours)}."
@@ -149,6 +149,7 @@ def _ticket(request: Request) -> Iterator[str]:
 
 def _proofs(request: Request) -> Iterator[str]:
     side = "tester" if request.step.is_tester else "writer" if request.step.is_writer else "reader"
+    is_about_code = not request.step.subject and SHEET not in request.step.writes
     if request.rules:
         rules = (
             f"{rule.id}{' (assumed)' * bool(rule.if_wrong)}: {rule.statement}"
@@ -157,8 +158,8 @@ def _proofs(request: Request) -> Iterator[str]:
         )
         sheets = ", ".join(dict.fromkeys(rule.file for rule in request.rules))
         yield f"## The rules, from {sheets}\n\n{_bullets(rules)}"
-        yield _OF_RULES[side] if request.seal or side == "tester" else ""
-    if request.seal:
+        yield _OF_RULES[side] if is_about_code and (request.seal or side == "tester") else ""
+    if request.seal and is_about_code:
         tests = [f"{test.name}: {test.why if test.was_red else 'green already'}" for test in request.seal.tests]
         files = _names(tuple(request.seal.files), _MOST_NAMES)
         yield f"## The sealed tests, in {files}\n\nBefore the change:\n{_bullets(listed(tests, _MOST_NAMES))}"
@@ -194,7 +195,7 @@ def _work_so_far(request: Request, change: Outline) -> Iterator[str]:
     if request.step.report == "review":
         yield from _evidence(request, change)
     yield "## The change" if request.step.report == "review" else "## The work so far, already in the working tree"
-    if len(change.diff) <= _DIFF_BYTES[request.step.report]:
+    if len(change.diff) <= _DIFF_BYTES["work" if request.step.subject else request.step.report]:
         yield _fenced(change.diff, "diff")
     else:
         yield f"Read it with {_diff_commands(request)}. It touches: {_names(change.files, _MOST_NAMES)}."

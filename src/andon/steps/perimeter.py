@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from andon.core.change import HOME, Change, Edit, Span, is_a_rule, is_within, shown_path
 from andon.core.requests import Request
-from andon.core.seal import Seal
+from andon.core.seal import SHEET, SPECS, Seal
 from andon.git.store import Store
 from andon.git.workspace import advance
 from andon.steps.workshop import Workshop
@@ -47,7 +47,8 @@ def undo_trespasses(shop: Workshop, request: Request, change: Change) -> Policed
 
 
 def _allowed(store: Store, request: Request, edits: Sequence[Edit]) -> set[str]:
-    allowed = {edit.path for edit in edits if is_within(request.step.writes, edit.path)}
+    patterns = [f"{SPECS}/*" if pattern == SHEET else pattern for pattern in request.step.writes]
+    allowed = {edit.path for edit in edits if is_within(patterns, edit.path)}
     if request.step.is_tester:
         from andon.checks.sides import Sides
 

@@ -13,7 +13,7 @@ from andon.checks.sides import Sides
 from andon.core.change import HOME, Edit
 from andon.core.requests import Request
 from andon.core.results import CheckResult, Result
-from andon.core.seal import Proof, Seal, SealedTest
+from andon.core.seal import SHEET, Proof, Seal, SealedTest
 from andon.core.text import listed
 from andon.core.units import count
 from andon.git.store import Store
@@ -41,7 +41,7 @@ def breaches(store: Store, request: Request, seal: Seal, edits: Sequence[Edit]) 
         edit
         for edit in edits
         if edit.path in tampered
-        or edit.path.startswith(sheets)
+        or (edit.path.startswith(sheets) and SHEET not in request.step.writes)
         or (edit.path in touched and (edit.path in seal.files or paths.role(edit.path) == paths.Role.FIXTURE))
     ]
     added = touched.keys() - {edit.path for edit in broken}

@@ -178,7 +178,7 @@ def _in_headers(fiche: _Fiche, folder: str, ticket: str) -> Iterator[_Fault]:
 
 
 def _in_ids(fiche: _Fiche) -> Iterator[_Fault]:
-    numbered = {
+    numbered: dict[str, tuple[str, tuple[_Rule | _Entry, ...]]] = {
         "R": ("regles", fiche.regles),
         "C": ("cas", fiche.cas),
         "A": ("actions" if fiche.actions else "contrats", fiche.actions + fiche.contrats),

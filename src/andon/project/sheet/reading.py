@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from andon.core.errors import UsageError
+from andon.core.seal import SPECS
 from andon.project.documents import MOST_BYTES, Document, Place
 from andon.project.sheet import fiche
 from andon.project.sheet.guesses import costly_guesses
@@ -14,12 +15,12 @@ from andon.project.sheet.mockup import faults_in_mockup
 from andon.project.sheet.shape import MOST_STATES, Filed, Sheet
 from andon.system.files import read_untrusted
 
-SPECS, SHEET = "docs/specs", "sheet.yaml"
+NAME = "sheet.yaml"
 _MOST_RULES, _MOST_WIDTHS = 200, 4
 
 
 def sheets_in(root: Path) -> list[str]:
-    paths = (path for name in (SHEET, fiche.NAME) for path in root.glob(f"{SPECS}/*/{name}"))
+    paths = (path for name in (NAME, fiche.NAME) for path in root.glob(f"{SPECS}/*/{name}"))
     return sorted(str(path.relative_to(root)) for path in paths)
 
 
@@ -32,7 +33,7 @@ def folder_for(ticket: str) -> str:
 def find_sheet(root: Path, ticket: str) -> str | None:
     """A fiche's folder is named after its subject, so only its content tells whose it is."""
     paths = sheets_in(root)
-    for path in (f"{folder_for(ticket)}/{name}" for name in (SHEET, fiche.NAME)):
+    for path in (f"{folder_for(ticket)}/{name}" for name in (NAME, fiche.NAME)):
         if path in paths:
             return path
     for path in (path for path in paths if path.endswith(f"/{fiche.NAME}")):

@@ -1,0 +1,1 @@
+"""Actions for a ticket's sheet, its mockup and its running app."""

@@ -1,0 +1,122 @@
+"""The spec flow through the command line, for tickets with no screen."""
+
+import json
+
+import pytest
+from support.project import APPROVE, DONE, PYTEST, REFUSE, finding, report
+
+SHEET = "docs/specs/T1/sheet.yaml"
+SOURCED = {"id": "R1", "statement": "A packet lasts three years.", "source": "ticket", "tests": ["R1 lasts"]}
+GUESS = {"id": "R1", "statement": "Expired packets are deleted.", "if_wrong": "They stay.", "tests": ["R1 lasts"]}
+NOT_THERE = report(exists=False)
+
+
+def writes(path, text):
+    return f"mkdir -p $(dirname {path}); cat > {path} <<'TEXT'\n{text}\nTEXT\n"
+
+
+def sheet(*rules):
+    return writes(SHEET, json.dumps({"ticket": "T1", "rules": rules})) + DONE
+
+
+def turns(*scripts):
+    """One for each call of the role. The last one repeats."""
+    arms = "".join(f"{number})\n{script}\n;;\n" for number, script in enumerate(scripts[:-1], 1))
+    return f'case "$ANDON_CALL" in\n{arms}*)\n{scripts[-1]}\n;;\nesac\n'
+
+
+def asserts(years):
+    return writes("test_shelf.py", f"import shelf\n\ndef test_r1_lasts():\n    assert shelf.YEARS == {years}") + DONE
+
+
+def builds(years):
+    return writes("shelf.py", f"YEARS = {years}") + DONE
+
+
+@pytest.fixture
+def cast(p):
+    p.commit({"shelf.py": "YEARS = 1\n", "test_old.py": "def test_old(): pass\n", ".gitignore": "__pycache__/\n"})
+    p.plan("T1", T1={"spec": True})
+    usual = {
+        "prechecker": NOT_THERE,
+        "specifier": sheet(SOURCED),
+        "sheet-reviewer": APPROVE,
+        "tester": asserts(3),
+        "builder": builds(3),
+    }
+    return lambda **roles: p.configure(PYTEST, **usual | {name.replace("_", "-"): x for name, x in roles.items()})
+
+
+def stop_of(p):
+    return p.andon("show", "T1").stdout
+
+
+def test_a_ticket_that_wants_a_spec_goes_from_a_faulty_sheet_and_a_costly_guess_to_a_merge(p, cast):
+    cast(
+        prechecker=report(exists=False, summary="shelf.py:1 has YEARS."),
+        specifier=turns(sheet(SOURCED | {"tests": []}), sheet(GUESS), sheet(SOURCED)),
+        sheet_reviewer=report(verdict="approve", findings=[finding("minor", "Leap years are not named.")]),
+    )
+    assert "Expired packets are deleted. If that is wrong: They stay." in p.andon("wave", exit=3).stdout
+    assert "shelf.py:1 has YEARS." in p.brief("specify-1") and "R1 plans no test" in p.brief("respecify-1")
+    p.andon("answer", "T1", "Keep them.", exit=3)
+    assert "answers: Keep them." in p.brief("respecify-2") and "test: R1 lasts" in p.brief("tests-1")
+    shown = p.show()
+    assert (shown["flow"], shown["stop"], shown["cautions"], shown["captures"]) == ("spec", None, [], [])
+    assert p.roles() == ["prechecker", *["specifier"] * 3, "sheet-reviewer", "tester", "builder", "reviewer"]
+    assert "sheet approved" in (text := stop_of(p)) and "Leap years" in text and "Earlier content" not in text
+    p.sign("T1")
+    assert {SHEET, "test_shelf.py"} <= p.files() and p.read("shelf.py") == "YEARS = 3"
+
+
+def test_faults_and_refusals_share_one_bound_which_an_answer_renews(p, cast):
+    cast(specifier=turns(DONE, sheet(SOURCED)), sheet_reviewer=turns(REFUSE, APPROVE))
+    assert "wrong unit" in p.andon("wave", exit=3).stdout
+    assert p.roles() == ["prechecker", "specifier", "specifier", "sheet-reviewer"]
+    p.show()
+    p.andon("approve", "T1", "--overrule", "fine", exit=1)
+    p.andon("answer", "T1", "The unit is right.", exit=3)
+    assert "The unit is right." in p.brief("sheet-review-2") and p.states() == {"T1": "waiting"}
+
+
+def test_a_yes_from_the_precheck_counts_only_once_confirmed_and_then_asks(p, cast):
+    cast(prechecker=report(exists=True), scout=report(exists=True, summary="See shelf.py:1."), specifier="exit 1")
+    assert "See shelf.py:1." in p.andon("wave", exit=3).stdout
+    assert p.roles() == ["prechecker", "scout"]
+
+
+def test_with_a_broken_precheck_and_nothing_to_specify_the_ticket_takes_the_usual_steps(p, cast):
+    cast(prechecker="exit 1", scout="exit 1", specifier=report(no_sheet="Only a comment changes."))
+    p.andon("wave", exit=3)
+    assert p.roles() == ["prechecker", "scout", "specifier", "builder", "reviewer"]
+    assert [each["text"] for each in p.show()["cautions"]] == ["specify: Only a comment changes."]
+
+
+def test_a_sheet_written_by_hand_is_kept_and_the_signer_can_have_a_rule_changed(p, cast):
+    p.commit({SHEET: json.dumps({"ticket": "T1", "rules": [SOURCED]})})
+    cast(
+        specifier=sheet(SOURCED | {"statement": "A packet lasts two years."}),
+        tester=turns(asserts(3), asserts(2)),
+        builder=turns(builds(3), builds(2)),
+        fixer=report(wrong_test="R1 says three years."),
+    )
+    p.andon("wave", exit=3)
+    assert p.roles() == ["sheet-reviewer", "tester", "builder", "reviewer"]
+    p.andon("revise", "T1", "--note", "Two years.", exit=3)
+    assert p.roles()[4:] == ["fixer", "specifier", "sheet-reviewer", "tester", "builder", "reviewer"]
+    p.sign("T1")
+    assert "two years" in p.read(SHEET) and p.read("shelf.py") == "YEARS = 2"
+
+
+@pytest.mark.parametrize(("verdict", "stop"), [(APPROVE, None), (REFUSE, "blocked")])
+def test_a_review_of_something_else_is_never_the_codes(p, verdict, stop):
+    look = {"agent": "reviewer", "report": "review", "subject": "plan"}
+    p.commit({"flow.yaml": json.dumps({"steps": {"build": {"agent": "builder"}, "look": look}})})
+    p.configure(reviewer=verdict)
+    p.run("T1", "--flow", "flow.yaml", exit=1 if stop else 3)
+    shown = p.show()
+    assert (shown["stop"], shown["review"]) == (stop, None)
+    if stop:
+        p.andon("approve", "T1", "--overrule", "fine", exit=1)
+    else:
+        assert [each["kind"] for each in shown["cautions"]] == ["unreviewed"]
