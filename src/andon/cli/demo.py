@@ -20,10 +20,15 @@ _TICKET = "word-count"
 def demo(args: Namespace) -> int:
     folder = Path(tempfile.mkdtemp(prefix="andon-demo-")).resolve()
     try:
+        if args.board:
+            from andon.cli.board import demonstrate
+
+            return demonstrate(folder)
         return _play(folder)
     finally:
         if args.keep:
-            say("To look around: ", command(f"cd {folder}/editor; ANDON_HOME={folder}/state andon log {_TICKET}"))
+            look = "board" if args.board else f"log {_TICKET}"
+            say("To look around: ", command(f"cd {folder}/editor; ANDON_HOME={folder}/state andon {look}"))
         else:
             remove(folder)
 

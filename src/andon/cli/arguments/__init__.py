@@ -37,6 +37,7 @@ sign
   grant       let clean work land unattended
 
 look
+  board       all of it in the browser: read, sign, watch and steer
   status      where everything stands
   log         one run's story, or one wave's
   stats       tokens, fixes and stops, by step and by period

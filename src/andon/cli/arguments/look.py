@@ -10,6 +10,14 @@ def declare(command: Command) -> None:
     sub.add_argument("wave", nargs="?", help="only this wave's tickets")
     sub.flag("--watch", "redraw until nothing runs")
     sub.listing()
+    sub = command(
+        "board",
+        "board:board",
+        "Serve the inbox, diffs and live waves of all your projects on loopback, and print the link.",
+        "",
+        "--port 7700",
+    )
+    sub.value("--port", "N", "the port to listen on (default: a free one)", "whole", default=0)
     sub = command("log", "log:log", "Tell one run's story, or one wave's. With no id, list every verdict.", "T1", "")
     sub.ticket(nargs="?", help="a ticket or a wave")
     sub.flag("--json", "print the journal's events, one to a line")

@@ -10,6 +10,7 @@ def declare(command: Command) -> None:
         "Run a small project through a red check, a fix, a review and a signature.\n"
         "The agent is a script: no model, no network, no cost.",
     )
+    sub.flag("--board", "run a wave of seven tickets instead, and open the board on it")
     sub.flag("--keep", "keep the project afterwards, and say where")
     sub = command("init", "setup:init", "Write a short, commented andon.yaml from what the project shows.")
     sub.flag("--force", "replace the one that is there")

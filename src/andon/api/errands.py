@@ -1,0 +1,59 @@
+"""Commands that a front has another process type, so that they neither hold it up nor end with it."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+
+from andon.api.session import Session
+from andon.core.errors import Refusal, UsageError
+from andon.core.events import Event
+
+LONGEST_WORD = 100_000
+"""In bytes. Linux takes no argument over 128 KiB."""
+
+
+class Errand:
+    def __init__(self, session: Session, words: Sequence[str]) -> None:
+        if any("\0" in word or len(word.encode()) > LONGEST_WORD for word in words):
+            raise UsageError("The text is over 100 kB, or has a NUL character.", "Shorten it.")
+        self._session, self._began = session, time.time()
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        self._process = subprocess.Popen(
+            # -P: the project's own files must not shadow andon's imports.
+            [sys.executable, "-P", "-m", "andon", *words],
+            cwd=session.folder,
+            env=os.environ | {"ANDON_HOME": str(session.state)},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=self._errors,
+            start_new_session=True,
+        )
+
+    async def recorded(self, kind: type[Event], stream: str, unless: Callable[[], bool]) -> str:
+        """Waits until the journal has such an event, and gives its stream's id. Raises what the command refused."""
+        while not unless():
+            is_over = self._process.poll() is not None
+            for name, _, _ in self._session.records.journal.of_kind(kind, self._began):
+                if (found := name.partition(":")[2]) == stream or not stream:
+                    return found
+            if is_over:
+                raise Refusal(await self.complaint() or "There was nothing to do.")
+            await asyncio.sleep(0.05)
+        raise Refusal("It goes on in the background.", "Follow it with: andon status --watch")
+
+    def interrupt(self) -> None:
+        """As Ctrl-C would: its runs pause, with their work kept."""
+        self._process.terminate()
+        self._process.wait()
+
+    async def complaint(self) -> str:
+        """Waits for its end. Empty unless something went wrong."""
+        while self._process.poll() is None:
+            await asyncio.sleep(0.2)
+        with self._errors as errors:
+            errors.seek(0)
+            return errors.read().decode(errors="replace").strip().removeprefix("andon: ")

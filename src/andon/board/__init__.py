@@ -1,0 +1,1 @@
+"""The board: a web front on loopback, thin over andon.api."""

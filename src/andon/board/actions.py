@@ -1,0 +1,190 @@
+"""What the buttons do. Whatever may take long is typed, as the command that it is, by a process of its own."""
+
+from collections.abc import Callable
+from urllib.parse import quote
+
+import msgspec
+from msgspec import Struct
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from andon.api import inbox, reading, signing, steering, watching
+from andon.api.session import Session, in_agent_shell
+from andon.board.desk import Desk
+from andon.core import events as e
+from andon.core.errors import AndonError, Refusal, UsageError, in_words
+from andon.core.wave import WaveResumed, WaveStarted
+
+_LARGEST_FORM = 1 << 20
+
+
+class Comment(Struct):
+    path: str
+    line: int
+    is_removed: bool
+    code: str
+    text: str
+
+    def __str__(self) -> str:
+        place = f"{self.path}, removed line {self.line}" if self.is_removed else f"{self.path}:{self.line}"
+        return f"{place}\n> {self.code.strip()[:200]}\n{self.text.strip()}"
+
+
+class Form(Struct):
+    version: str = ""
+    fingerprint: str = ""
+    text: str = ""
+    overrule: str | None = None
+    comments: list[Comment] = []
+    project: str = ""
+    tickets: list[str] = []
+    budget: str = ""
+    jobs: str = ""
+
+
+class Deed(Struct):
+    said: str = ""
+    go: str | None = None
+    """The page to show next. {} stands for the stream in which `awaited` came."""
+    folder: str = ""
+    words: list[str] = []
+    """The command that is still to be typed there."""
+    awaited: type[e.Event] | None = None
+    """The event that shows that it was not refused."""
+    stream: str = ""
+
+
+def _on_run(desk: Desk, form: Form, run: str, verb: str) -> Deed:
+    standing = watching.standing_of(desk.session(), run)
+    session, name = desk.session(standing.project), standing.ticket
+    watched = watching.watch(session, watching.standing_of(session, run))
+    # Dropping is meant for a run that moves, and loses nothing.
+    if form.version != watched.version and verb != "drop":
+        raise Refusal(f"{name} has changed since this page showed it, so nothing was done.", "Read it again.")
+
+    def errand(said: str, awaited: type[e.Event] | None, *words: str) -> Deed:
+        return Deed(f"{name} {said}", _following(session, run), standing.project, list(words), awaited, run)
+
+    match verb:
+        case "shown":
+            if (read := reading.read(session, run)).fingerprint == form.fingerprint and not in_agent_shell():
+                reading.mark_shown(session, read)
+            return Deed()
+        case "sign":
+            signing.sign(session, run, form.fingerprint, overrule=form.overrule)
+            return errand("is signed.", None, "merge")
+        case "revise":
+            note = "\n\n".join(filter(None, [form.text.strip(), *map(str, form.comments)]))
+            return errand("is sent back.", e.Revised, "revise", run, f"--note={_worded(note)}")
+        case "reject":
+            return errand("is rejected. Its branch stays.", e.Rejected, "reject", run, f"--note={_worded(form.text)}")
+        case "answer":
+            return errand("goes on with your answer.", e.Answered, "answer", "--", run, _worded(form.text))
+        case "drop":
+            steering.drop(session, [session.name(standing.project, name)], standing.wave)
+            return Deed(f"{name} is dropped. A call under way finishes first, and its work is kept.")
+        case "check":
+            return Deed(f"{name} goes on.", None, standing.project, ["resume", run], WaveResumed)
+        case "go-on":
+            return _go_on(watched.way, form, standing.project)
+    raise UsageError(f"A run cannot '{verb}'.")
+
+
+def _on_wave(desk: Desk, form: Form, wave: str, verb: str) -> Deed:
+    session = desk.session()
+    found = watching.summary(session, watching.wave_of(session, wave))
+    folder = found.wave.started.folder
+    match verb:
+        case "stop":
+            steering.stop(session, wave)
+            return Deed(f"{wave} stops once its calls under way have finished.")
+        case "top-up":
+            words = ["resume", f"--budget={_more(form)}", "--", wave]
+            return Deed(f"{wave} has {form.budget} more.", None, folder, words, WaveResumed, wave)
+        case "go-on":
+            return _go_on(found.way, form, folder)
+    raise UsageError(f"A wave cannot '{verb}'.")
+
+
+def _go_on(way: watching.Way | None, form: Form, folder: str) -> Deed:
+    """Types what andon itself suggests. The page chooses nothing but the amount."""
+    if way and way.verb == "merge":
+        return Deed("Landing what is signed.", None, folder, way.words)
+    if not way or way.verb not in ("resume", "top-up"):
+        raise Refusal("There is nothing to resume.")
+    words = [*way.words[:-1], way.words[-1] + _more(form)] if way.top_up else way.words
+    return Deed("It goes on.", None, folder, words, WaveResumed)
+
+
+def _start(desk: Desk, form: Form, verb: str) -> Deed:
+    if form.project not in watching.projects(desk.session()):
+        raise UsageError("The board knows no such project.", "Start the board in it.")
+    options = [f"--{name}={value}" for name, value in (("budget", form.budget), ("jobs", form.jobs)) if value]
+    if verb == "wave" and not form.tickets:
+        raise UsageError("No ticket is chosen.", "Tick at least one.")
+    words = ["wave", *options, "--", *form.tickets] if verb == "wave" else ["run", *options, "--", _worded(form.text)]
+    return Deed("Started.", "/waves/{}", form.project, words, WaveStarted)
+
+
+def _dismiss(desk: Desk, _: Form) -> Deed:
+    desk.notices.clear()
+    return Deed()
+
+
+def _following(session: Session, run: str) -> str:
+    """The next item that takes a decision, after this one and then from the top."""
+    ids = [item.id for item in inbox.items(session) if item.kind in ("sign", "question", "stopped") or item.id == run]
+    at = ids.index(run) if run in ids and session.records.runs[run].state != "signed" else -1
+    return next((f"/runs/{each}" for each in ids[at + 1 :] + ids if each != run), "/")
+
+
+def _worded(text: str) -> str:
+    if not text.strip():
+        raise UsageError("It has no words.", "Say it in a few words.")
+    return text
+
+
+def _more(form: Form) -> str:
+    return f"+{form.budget.strip().removeprefix('+')}"
+
+
+async def _carry_out(desk: Desk, deed: Deed) -> dict[str, str | None]:
+    stream = ""
+    if deed.words:
+        errand = desk.send(deed.folder, deed.words)
+        if deed.awaited:
+            stream = await errand.recorded(deed.awaited, deed.stream, unless=desk.is_closing)
+        desk.follow(errand)
+    return {"said": deed.said, "go": deed.go and deed.go.format(quote(stream, safe=""))}
+
+
+async def _form(request: Request) -> Form:
+    body = b""
+    async for chunk in request.stream():
+        if len(body := body + chunk) > _LARGEST_FORM:
+            raise UsageError("The form is over 1 MB.", "Shorten it.")
+    try:
+        return msgspec.json.decode(body, type=Form)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"The form cannot be read: {error}.") from None
+
+
+def routes(desk: Desk) -> list[Route]:
+    def route(path: str, action: Callable[..., Deed]) -> Route:
+        async def endpoint(request: Request) -> Response:
+            try:
+                deed = await run_in_threadpool(action, desk, await _form(request), **request.path_params)
+                return JSONResponse(await _carry_out(desk, deed))
+            except (AndonError, OSError) as error:
+                return JSONResponse({"fault": in_words(error)}, 400 if isinstance(error, UsageError) else 409)
+
+        return Route(path, endpoint, methods=["POST"])
+
+    return [
+        route("/runs/{run}/{verb}", _on_run),
+        route("/waves/{wave}/{verb}", _on_wave),
+        route("/start/{verb}", _start),
+        route("/dismiss", _dismiss),
+    ]

@@ -1,0 +1,155 @@
+"""What each address shows. A page only reads."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterator
+from datetime import date, timedelta
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Route
+
+from andon.api import inbox, planning, stats, status, watching
+from andon.api.session import Session
+from andon.board import charts
+from andon.board.desk import Desk
+from andon.board.diffs import Painter
+from andon.board.rendering import render
+from andon.core.errors import AndonError, UsageError, in_words
+from andon.core.stats import Tally, Waits
+from andon.core.wave import Wave
+
+_MOST_ROWS, _MOST_WAVES, _DAYS = 200, 30, 14
+
+
+class Visit:
+    def __init__(self, desk: Desk, request: Request) -> None:
+        self.desk, self.session = desk, desk.session()
+        self.path, self.query = request.path_params, request.query_params
+        self.items, self.live = inbox.items(self.session), status.live_waves(self.session)
+
+    def page(self, template: str, **values: object) -> str:
+        return render(template, items=self.items, live=self.live, notices=self.desk.notices, **values)
+
+
+def _inbox(visit: Visit) -> str:
+    session, shown = visit.session, visit.items[:_MOST_ROWS]
+    glances = visit.desk.glances(session, (item.standing for item in shown))
+    return visit.page(
+        "inbox.html",
+        groups=[(kind, list(items)) for kind, items in itertools.groupby(shown, lambda item: item.kind)],
+        more=len(visit.items) - len(shown),
+        glances=glances,
+        detail=lambda item: status.detail(session, item.standing),
+        waves=[watching.summary(session, wave) for wave in visit.live or itertools.islice(_waves(session), 1)],
+        working=[watching.watch(session, each) for each in session.records.unsettled() if each.is_active],
+    )
+
+
+def _run(visit: Visit) -> str:
+    watched = _watched(visit)
+    # A page that is being read asks only for its head, so nothing changes under the reader.
+    dossier = None if "live" in visit.query else inbox.dossier(visit.session, watched.run.id)
+    ids = [item.id for item in visit.items]
+    later = ids[ids.index(watched.run.id) + 1 :] if watched.run.id in ids else ids
+    painter = Painter(is_split="split" in visit.query, in_full="colour" in visit.query)
+    return visit.page("run.html", w=watched, dossier=dossier, painter=painter, following=next(iter(later), None))
+
+
+def _run_log(visit: Visit) -> str:
+    watched = _watched(visit)
+    attempts = {str(each.address): each for each in watched.run.attempts}
+    chosen = attempts.get(visit.query.get("of", "")) or next(reversed(attempts.values()), None)
+    logs = watching.logs(visit.session, watched.run, chosen) if chosen else {}
+    return visit.page("run_log.html", w=watched, chosen=chosen, logs=logs)
+
+
+def _watched(visit: Visit) -> watching.Watched:
+    return watching.watch(visit.session, watching.standing_of(visit.session, visit.path["run"]))
+
+
+def _waves(session: Session) -> Iterator[Wave]:
+    return itertools.islice(session.records.all_waves(), _MOST_WAVES)
+
+
+def _wave_list(visit: Visit) -> str:
+    waves = dict.fromkeys([*visit.live, *_waves(visit.session)])
+    return visit.page("waves.html", waves=[watching.summary(visit.session, wave) for wave in waves])
+
+
+def _wave(visit: Visit) -> str:
+    session, tab = visit.session, visit.query.get("tab", "flows")
+    wave = watching.wave_of(session, visit.path["wave"])
+    tracks = watching.tracks(session, wave)
+    rows = [(each.watched.standing.ticket, each.tally, each.waited) for each in tracks]
+    return visit.page(
+        "wave.html",
+        s=watching.summary(session, wave),
+        tab=tab,
+        tracks=tracks,
+        glances=visit.desk.glances(session, (each.watched.standing for each in tracks)),
+        axis=charts.Axis.over(stretch for track in tracks for stretch in track.stretches if stretch.kind != "held"),
+        charts=charts.of(rows),
+        log=watching.wave_log(session, wave) if tab == "log" else "",
+    )
+
+
+def _costs(visit: Visit) -> str:
+    days = [date.today() - timedelta(ago) for ago in reversed(range(_DAYS))]
+    report = stats.waits(visit.session, time.mktime(days[0].timetuple()), everywhere=True)
+    rows = []
+    for day in days:
+        waits, tally = report.days.get(day.isoformat(), (Waits(), Tally()))
+        rows.append((f"{day:%b} {day.day}", tally, sum(wait.event.seconds for wait in waits.each)))
+    return visit.page(
+        "costs.html", charts=charts.of(rows), landed=sum(tally.landed for _, tally, _ in rows), days=_DAYS
+    )
+
+
+def _start(visit: Visit) -> str:
+    known = watching.projects(visit.session)
+    project = visit.query.get("project") if visit.query.get("project") in known else next(iter(known), None)
+    tickets, fault = [], ""
+    if project:
+        session = visit.desk.session(project)
+        try:
+            tickets = [row for plan in planning.plans(session) for row in planning.rows(session, plan)]
+        except UsageError as error:
+            fault = error.in_full()
+    tickets = [row for row in tickets if row.state in ("ready", "blocked")]
+    return visit.page("start.html", projects=known, project=project, tickets=tickets, fault=fault)
+
+
+def _nowhere(_: Visit) -> str:
+    raise UsageError("There is no such page.")
+
+
+def crashed(_: Request, error: Exception) -> Response:
+    fault = (
+        in_words(error) if isinstance(error, AndonError) else "A fault in andon. The board's terminal has its trace."
+    )
+    return HTMLResponse(render("fault.html", items=[], live=[], notices=[], fault=fault), 500)
+
+
+def routes(desk: Desk) -> list[Route]:
+    def route(path: str, page: Callable[[Visit], str]) -> Route:
+        def endpoint(request: Request) -> Response:
+            visit = Visit(desk, request)
+            try:
+                return HTMLResponse(page(visit))
+            except (AndonError, OSError) as error:
+                code = 404 if isinstance(error, UsageError) else 500
+                return HTMLResponse(visit.page("fault.html", fault=in_words(error)), code)
+
+        return Route(path, endpoint)
+
+    return [
+        route("/", _inbox),
+        route("/runs/{run}", _run),
+        route("/runs/{run}/log", _run_log),
+        route("/waves", _wave_list),
+        route("/waves/{wave}", _wave),
+        route("/costs", _costs),
+        route("/start", _start),
+        route("/{rest:path}", _nowhere),
+    ]
