@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from andon.api.diff import FileDiff
 from andon.api.reading import Reading
 from andon.api.sections import Remark, Section
-from andon.cli.terminal import Line, Styled, bold, dim, paragraph, quoted, state
+from andon.cli.terminal import Line, Styled, dim, paragraph, quoted, state
 from andon.core.change import HOME
 
 SIGN_STYLES = {"+": "green", "-": "red"}
@@ -14,7 +14,7 @@ TONE_STYLES = {"plain": "", "good": "green", "warning": "yellow", "bad": "red", 
 
 def heading(name: str, reading: Reading) -> Iterator[Line]:
     run, standing = reading.run, reading.standing
-    yield [bold(f"{name}  {run.ticket.title}")]
+    yield from paragraph(f"{name}  {run.ticket.title}", style="bold")
     stacked = f", on top of {', '.join(run.stacked_on)}" * bool(run.stacked_on)
     flow = f"  flow {run.flow.name}" * (run.flow.name != "change")
     yield [
