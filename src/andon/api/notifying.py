@@ -14,12 +14,14 @@ from andon.core.draw import way_on
 from andon.core.errors import AndonError
 from andon.core.run import Run
 from andon.core.standing import Standing
+from andon.core.stops import ENDED
 from andon.core.text import one_line
 from andon.core.user_settings import Occasion
 from andon.engine.crew import Crew
 from andon.notices.outbox import Notice, Outbox
 
 _LOOK_EVERY = 0.25
+_MISHAPS = ("red", "not-pushed", "unreadable")
 _LONGEST_LINE = 300
 """Three such lines stay within the 4,096 bytes past which ntfy makes a file of a message."""
 
@@ -31,8 +33,9 @@ async def notifying(session: Session, crew: Crew) -> AsyncIterator[None]:
 
     def listen(run: Run, event: e.RunEvent) -> None:
         listener(run, event)
-        # A push that went well is no news: the merge was told, perhaps by another process.
-        if not (isinstance(event, e.Published) and event.result in ("pushed", "green")):
+        # A run's end was told, perhaps by another process. Of what follows it, only a push gone wrong is news.
+        is_end = isinstance(event, e.Merged | e.Rejected | e.Delivered)
+        if run.state not in ENDED or is_end or (isinstance(event, e.Published) and event.result in _MISHAPS):
             records.journal.afterwards(lambda: herald.moved.setdefault(run.id))
 
     async def watch() -> None:
@@ -85,7 +88,7 @@ class _Herald:
         event: Occasion
         if run.state == "signed" and run.id in self._crew.held_back:
             event, what, detail = "stops", "could not land", self._crew.held_back[run.id].cause
-        elif run.published and run.published.result in ("red", "not-pushed", "unreadable"):
+        elif run.published and run.published.result in _MISHAPS:
             what = "was not pushed" if standing.unpushed else f"landed, and CI is {run.published.result}"
             event, detail = "stops", run.published.detail
         elif run.state == "waiting":

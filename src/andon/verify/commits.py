@@ -174,7 +174,9 @@ class Inspector:
         earlier = [each for each in self._landings[kept.fingerprint] if self._is_ancestor(each, commit.id)]
         if len(earlier) >= len(sound):
             raise Mismatch(f"Its signature was used before, for {earlier[-1][:12]}.")
-        return sorted(sound.values(), key=lambda found: found[0].at)[len(earlier)]
+        # A change that was sent back and signed anew has a signature that never landed.
+        named = commit.trailers("signer")
+        return max(sound.values(), key=lambda found: (one_line(found[0].signer) in named, found[0].at))
 
     def _vouched(
         self, commit: Commit, kept: Kept, attestation: Attestation, signers: Signers

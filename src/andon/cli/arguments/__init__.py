@@ -12,6 +12,7 @@ start
   demo        watch a whole run in a throw-away project, with no model
   init        write a short andon.yaml
   doctor      try git, the sandbox, the agent, its login and the checks
+  mcp, skill  let your own assistant queue and follow the work
 
 work
   run         take one request to a checked, reviewed change

@@ -27,3 +27,20 @@ def declare(command: Command) -> None:
     )
     sub.ticket()
     sub.value("--output", "FILE", "a new file (default: standard output)")
+
+    sub = command(
+        "mcp",
+        "assistants:mcp",
+        "Let your assistant add tickets, start waves, read status and relay answers, as an MCP server on stdio.\n"
+        "It cannot sign, grant or merge. It needs the extra andon[mcp].",
+    )
+    sub.add_argument("folder", nargs="?", default=".", help="the project (default: the one around this folder)")
+    sub = command(
+        "skill",
+        "assistants:skill",
+        "Print the skill that tells your assistant how to use andon, or install it.",
+        "--install",
+        "--install .claude/skills   # for this project alone",
+    )
+    sub.value("--install", "FOLDER", "default: ~/.claude/skills and ~/.agents/skills", nargs="*")
+    sub.flag("--force", "replace one that differs")
