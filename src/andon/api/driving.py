@@ -72,6 +72,7 @@ async def _until_done(crew: Crew, work: Callable[[Crew], Awaitable[None]]) -> tu
         async with telling(crew.engine.records, crew.engine.observer):
             await work(crew)
             await crew.finish()
+            await crew.tell_forges()
 
     task = asyncio.create_task(main())
     if threading.current_thread() is threading.main_thread():

@@ -15,6 +15,7 @@ from andon.core.run import Run
 from andon.core.ticket import Task, Ticket, cited_tasks
 from andon.git.repository import Repository
 from andon.project.plan_commits import Commit, commits_of
+from andon.project.plan_entry import Entry
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Story:
 
 def story(session: Session, name: str) -> Story:
     planned, ticket = find(session, name)
-    records, entry = session.records, planned.plan.entries[ticket.id]
+    records, entry = session.records, planned.plan.entries.get(ticket.id) or Entry(ticket.id)
     runs = [records.runs[each.run] for each in records.since(0, planned.project) if each.ticket == ticket.id]
     written = (("review", entry.review), ("ux", entry.ux))
     verdicts = [Verdict(said.date, by, said.verdict) for by, said in written if said and said.verdict.strip()]
@@ -75,7 +76,7 @@ def _closed_tasks(run: Run) -> Iterator[str]:
 
 
 def _commits(session: Session, planned: Planned, ticket: Ticket, runs: list[Run]) -> Iterator[Commit]:
-    plan, entry = planned.plan, planned.plan.entries[ticket.id]
+    plan, entry = planned.plan, planned.plan.entries.get(ticket.id) or Entry(ticket.id)
     repository, since = session.checkouts[planned.project].repository, _midnight(plan.since) or 0
     yield from (commit for commit in commits_of(repository, planned.base, ticket.id, plan) if commit.at >= since)
     # Projects may share ids, so a neighbour's commit counts only from the ticket's own time.

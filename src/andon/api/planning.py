@@ -2,7 +2,7 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,8 +16,9 @@ from andon.core.events import Note
 from andon.core.queue import TICKET_TRAILER
 from andon.core.ticket import Neighbour, Ticket
 from andon.project.config import read_settings
-from andon.project.plan import Plan, building_trees, no_such_ticket, plan_of, plan_path
+from andon.project.plan import Plan, building_trees, current_plan, no_such_ticket, plan_path
 from andon.project.plan_writing import Draft, Fields
+from andon.project.survey import base_branch
 from andon.project.workplace import find_projects
 
 _ENDED = ("done", "dropped")
@@ -145,11 +146,15 @@ def _landed(session: Session, project: str, base: str) -> frozenset[str]:
     return frozenset(() if is_unborn else repository.trailers(TICKET_TRAILER, base))
 
 
-def _planned(session: Session, project: str) -> Planned:
-    plan, base = plan_of(Path(project)), base_of(project)
-    runs, git = session.records.latest(project), session.checkouts[project].repository.git
-    branch = git.run("symbolic-ref", "--quiet", base).stdout.decode().strip() if base == "HEAD" else base
-    backlog = Backlog(plan.tickets, _landed(session, project, base), runs, branch.removeprefix("refs/heads/"))
+def _planned(session: Session, project: str, named: Collection[str] = ()) -> Planned:
+    checkout, settings = session.checkouts[project], read_settings(Path(project))[0]
+    if settings.by_request:
+        branch = base_branch(checkout.repository, settings)
+        base = settings.base_ref(branch)
+    else:
+        branch, base = settings.base or checkout.repository.current_branch() or "", base_of(project)
+    plan, runs = current_plan(checkout, settings, branch, named), session.records.latest(project)
+    backlog = Backlog(plan.tickets, _landed(session, project, base), runs, branch)
     return Planned(project, base, plan, backlog)
 
 
@@ -160,7 +165,9 @@ def _locate(session: Session, name: str) -> tuple[str, str]:
         return named[0], rest
     if len(projects) > 1:
         holding = [
-            project for project in projects if {name, name.rpartition("/")[0]} & plan_of(Path(project)).tickets.keys()
+            project
+            for project in projects
+            if {name, name.rpartition("/")[0]} & _planned(session, project).plan.tickets.keys()
         ]
         if not holding:
             raise UsageError(f"No plan here has a ticket '{name}'.", "andon plan --all lists them.")
@@ -172,7 +179,7 @@ def _locate(session: Session, name: str) -> tuple[str, str]:
 
 def find(session: Session, name: str) -> tuple[Planned, Ticket]:
     project, ticket = _locate(session, name)
-    planned = _planned(session, project)
+    planned = _planned(session, project, [ticket])
     if ticket not in planned.plan.tickets:
         raise no_such_ticket(ticket, planned.plan.tickets)
     return planned, planned.plan.tickets[ticket]
@@ -181,6 +188,13 @@ def find(session: Session, name: str) -> tuple[Planned, Ticket]:
 @contextmanager
 def _drafting(session: Session, project: str) -> Iterator[Draft]:
     refuse_inside_call()
-    path = plan_path(Path(project), read_settings(Path(project))[0])
+    if (settings := read_settings(Path(project))[0]).tracker:
+        remedy = (
+            "Change them in the tracker."
+            if settings.tracker.command
+            else f"Open an issue, and label it {settings.tracker.label}."
+        )
+        raise UsageError("This project's tickets are in its tracker, which andon only reads.", remedy)
+    path = plan_path(Path(project), settings)
     with session.records.lock(str(path.resolve())), building_trees():
         yield Draft(Path(project), path)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from andon.api.session import Session
-from andon.api.starting import WaveOptions, plan_wave, read_bases, ticket_for, working_in
+from andon.api.starting import WaveOptions, backlogs_of, plan_wave, read_bases, ticket_for, working_in
 from andon.api.status import grants_of
 from andon.core import budgets
 from andon.core.decide import tune
@@ -22,7 +22,6 @@ from andon.core.results import Address
 from andon.core.run import Run
 from andon.core.ticket import Ticket
 from andon.core.wave import Overrides, Pick, Wave
-from andon.engine.backlogs import Backlogs
 from andon.engine.engine import Engine
 from andon.engine.granting import awaiting_wave
 from andon.engine.preflight import Preflight, probe
@@ -54,7 +53,7 @@ def rehearse_run(
 ) -> PlannedRun:
     project, engine = session.project, Engine(session.records, session.checkouts, session.observer)
     bases = read_bases(session, [project], overrides.config)
-    backlog = Backlogs(session.records, session.checkouts, session.observer, bases, overrides.config).backlog(project)
+    backlog = backlogs_of(session, bases, overrides.config, [request] * (name is None)).backlog(project)
     ticket, model = ticket_for(session, request, name, backlog)
     ticket = working_in(ticket, components)
     rules, sites = Preflight(engine, bases, overrides).survey(project, ticket)

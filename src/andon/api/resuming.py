@@ -127,7 +127,8 @@ def resume(session: Session, options: ResumeOptions) -> Outcome:
 def _driver(session: Session, crew: Crew, wave: Wave) -> WaveDriver:
     """Reads the plans, so that a broken one is refused before anything is written."""
     bases, overrides = wave.started.bases, wave.started.overrides
-    backlogs = Backlogs(session.records, session.checkouts, session.observer, bases, overrides.config)
+    named = [each.pick for each in wave.started.named]
+    backlogs = Backlogs(session.records, session.checkouts, session.observer, bases, overrides.config, named)
     backlogs.all()
     return WaveDriver(crew, wave.id, Preflight(crew.engine, bases, overrides), backlogs)
 

@@ -23,6 +23,7 @@ def approve(
     *,
     fingerprint: str | None = None,
     merge: bool = True,
+    waits: bool = False,
     note: str = "",
     overrule: str | None = None,
     author: str | None = None,
@@ -30,13 +31,14 @@ def approve(
     """Signs each change as it was last shown, or exactly `fingerprint`. If one is refused, none is signed."""
     if fingerprint and len(tickets) > 1:
         raise UsageError("A fingerprint names one change.", "Approve one ticket at a time with it.")
+    if waits and not merge:
+        raise UsageError("--no-merge opens no pull request, so there is nothing to --wait for.", "Keep one of them.")
     runs = [session.find(ticket) for ticket in dict.fromkeys(tickets)]
     _sign(session, runs, fingerprint, note, overrule, author)
 
     async def work(crew: Crew) -> None:
         crew.concerned |= dict.fromkeys(run.id for run in runs)
-        for project in dict.fromkeys(run.project for run in runs) if merge else ():
-            crew.land(project)
+        _land(crew, [run.project for run in runs] * merge, [run.id for run in runs], waits)
 
     outcome = drive(session, work, about=[run.id for run in runs])
     if not merge:
@@ -102,27 +104,38 @@ def _sign(
             records.record(run.id, attested.get(run, signature))
 
 
-def merge(session: Session, tickets: Sequence[str] = ()) -> Outcome:
+def merge(session: Session, tickets: Sequence[str] = (), *, waits: bool = False) -> Outcome:
     """Lands all that is signed, and pushes what is owed. Naming tickets makes it an error that they are not."""
     runs = [session.find(ticket) for ticket in tickets]
     for run in runs:
         gate.require_signed(run)
     in_view = filter(session.has_in_view, _owed(session))
-    return land(session, [*in_view, *(run.project for run in runs)], about=[run.id for run in runs])
+    return land(session, [*in_view, *(run.project for run in runs)], about=[run.id for run in runs], waits=waits)
 
 
-def land(session: Session, projects: Iterable[str] | None = None, *, about: Collection[str] = ()) -> Outcome:
+def land(
+    session: Session, projects: Iterable[str] | None = None, *, about: Collection[str] = (), waits: bool = False
+) -> Outcome:
     """Lands all that is signed in those projects, or in every one: each project's as one batch."""
 
     async def work(crew: Crew) -> None:
-        for project in dict.fromkeys(_owed(session) if projects is None else projects):
-            crew.land(project)
+        _land(crew, _owed(session) if projects is None else projects, about, waits)
 
     return drive(session, work, about)
 
 
+def _land(crew: Crew, projects: Iterable[str], about: Collection[str], waits: bool) -> None:
+    for project in dict.fromkeys(projects):
+        if waits:
+            crew.watch(project, about)
+        else:
+            crew.land(project)
+
+
 def _owed(session: Session) -> list[str]:
-    return [each.project for each in session.records.unsettled() if each.state == "signed" or each.unpushed]
+    return [
+        each.project for each in session.records.unsettled() if each.state == "signed" or each.unpushed or each.untold
+    ]
 
 
 def reject(session: Session, ticket: str, note: str, *, author: str | None = None) -> Outcome:

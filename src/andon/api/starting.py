@@ -57,6 +57,17 @@ def read_bases(session: Session, projects: Sequence[str], config: str | None) ->
     }
 
 
+def backlogs_of(session: Session, bases: dict[str, str], config: str | None, arguments: Sequence[str]) -> Backlogs:
+    """With the issues that the arguments name: `#123`, or among several projects `project:#123`."""
+    picks = [
+        Pick(root, name.partition("@")[0])
+        for root in bases
+        for argument in arguments
+        if (name := argument.removeprefix(f"{Path(root).name}:")) != argument or len(bases) == 1
+    ]
+    return Backlogs(session.records, session.checkouts, session.observer, bases, config, picks)
+
+
 def ticket_for(session: Session, request: str, name: str | None, backlog: Backlog) -> tuple[Ticket, str | None]:
     """A request in words becomes a ticket. One that is a ticket's id, with or without `@model`, is that ticket."""
     if not request.strip() or len(request) > LONGEST_REQUEST:
@@ -97,7 +108,7 @@ def run(
     """Runs one request as a wave of one ticket, until it ends or needs a human."""
     project = session.project
     bases = read_bases(session, [project], overrides.config)
-    backlog = Backlogs(session.records, session.checkouts, session.observer, bases, overrides.config).backlog(project)
+    backlog = backlogs_of(session, bases, overrides.config, [request] * (name is None)).backlog(project)
     ticket, model = ticket_for(session, request, name, backlog)
     is_relaunch = ticket is backlog.tickets.get(ticket.id) or ticket.id == request
     ticket = working_in(ticket, components)
@@ -129,7 +140,7 @@ def plan_wave(session: Session, options: WaveOptions) -> tuple[WaveStarted, Back
         if not any(covers(name, project) for project in names):
             raise UsageError(f"--priority: this wave has no project '{name}'.", did_you_mean(name, names))
     bases = read_bases(session, projects, config)
-    backlogs = Backlogs(session.records, session.checkouts, session.observer, bases, config)
+    backlogs = backlogs_of(session, bases, config, options.tickets)
     current, named = backlogs.all(), dict[Pick, Named]()
     for argument in options.tickets:
         each = _named(argument, current)
@@ -156,8 +167,14 @@ def wave(session: Session, options: WaveOptions, *, only_open: bool = False) -> 
     started, backlogs = plan_wave(session, options)
     current = backlogs.all()
     first = draw(Wave("", started, 0), [], current, 0)
+
+    async def follow(crew: Crew) -> None:
+        for project in started.bases:
+            crew.follow(project)
+
     if first == WaveEnded("finished"):
-        return Outcome([], 0)
+        has_requests = any(run.is_proposed for backlog in current.values() for run in backlog.runs.values())
+        return drive(session, follow) if has_requests else Outcome([], 0)
 
     async def work(crew: Crew) -> None:
         preflight = Preflight(crew.engine, started.bases, started.overrides)
@@ -196,7 +213,7 @@ def _named(argument: str, backlogs: dict[str, Backlog]) -> Named:
 def _require_ready(backlog: Backlog, ticket: Ticket, earlier: set[str]) -> None:
     if obstacle := backlog.obstacle_if_named(ticket):
         remedy = f"See: andon show {ticket.id}" if ticket.id in backlog.runs else "andon plan lists what is ready."
-        raise UsageError(f"{ticket.id} is {obstacle}.", remedy)
+        raise UsageError(f"{ticket.id} is {obstacle}.", remedy if ticket.vetted else ticket.issue)
     if unmet := [name for name in backlog.unmet(ticket) if name not in earlier]:
         remedy = f"Run them together: andon wave {' '.join(unmet)} {ticket.id}"
         if other := next((backlog.runs[name].base for name in unmet if backlog.elsewhere(name)), None):

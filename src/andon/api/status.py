@@ -28,6 +28,8 @@ def next_step(session: Session, standing: Standing) -> str | None:
         return way_on(wave, session.records.in_wave(wave.id))
     if holding := holding_back(session, standing):
         return next_step(session, holding[0])
+    if standing.is_proposed and standing.request and standing.request.ci == "red":
+        return f'andon revise {shlex.quote(name)} --note "…"'
     return next_command(name, standing.state, standing.stop)
 
 
@@ -73,10 +75,24 @@ def detail(session: Session, standing: Standing) -> str | None:
         return published.detail if published else "The push has not finished."
     if holding := holding_back(session, standing):
         return f"It lands with {', '.join(session.name(run.project, run.ticket) for run in holding)}, not signed yet."
+    if standing.state == "signed" and (said := _of_request(session, standing)):
+        return said
     if standing.is_halted and standing.stop and standing.stop.name == "budget":
         short = session.records.waves[standing.wave].shortfall(session.records.spent(standing.wave))
         return short.detail if short else "The budget has been raised since it paused."
     return standing.stop.detail if standing.stop else None
+
+
+def _of_request(session: Session, standing: Standing) -> str | None:
+    if standing.is_proposed and (request := standing.request):
+        ci = f"CI was {request.ci}" if request.ci else "CI had not spoken"
+        return f"It waits to be merged on {request.url}\nWhen andon last looked, {ci}."
+    below = (session.records.standing(standing.project, name) for name in standing.stacked_on)
+    if session.records.runs[standing.run].settings.by_request and (
+        names := [session.name(run.project, run.ticket) for run in below if run and not run.has_landed]
+    ):
+        return f"Its pull request opens once {', '.join(names)} is merged."
+    return None
 
 
 def summarise(session: Session, standing: Standing) -> dict[str, Any]:
@@ -95,6 +111,8 @@ def summarise(session: Session, standing: Standing) -> dict[str, Any]:
         "project": standing.project,
         "wave": standing.wave,
         "run": standing.run,
+        "pull_request": standing.request
+        and {name: getattr(standing.request, name) for name in ("number", "url", "state", "ci")},
     }
 
 

@@ -15,6 +15,7 @@ def approve(args: Namespace) -> int:
             args.tickets,
             fingerprint=args.fingerprint,
             merge=not args.no_merge,
+            waits=args.wait,
             note=args.note,
             overrule=args.overrule,
             author=args.author,
@@ -24,7 +25,7 @@ def approve(args: Namespace) -> int:
 
 def merge(args: Namespace) -> int:
     with Progress().following() as session:
-        outcome = signing.merge(session, args.tickets)
+        outcome = signing.merge(session, args.tickets, waits=args.wait)
     if not outcome.runs:
         say("Nothing is signed. See what waits for you with ", command("andon pending"), ".")
     return conclude(session, outcome)

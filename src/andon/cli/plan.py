@@ -50,6 +50,8 @@ def plan(args: Namespace) -> int:
         print_json({"plans": files, "tickets": [_data(row) for row in rows if args.all or row.state in _GROUPS]})
     elif rows:
         show(_overview(session, plans, rows, everything=args.all))
+    elif source := plans[0].plan.source:
+        say(f"The tracker has no ticket ({source}).")
     else:
         say("The plan is empty. Put a ticket in it with ", command('andon add "title"'), ".")
     return 0
@@ -76,7 +78,10 @@ def _overview(session: Session, plans: list[api.Planned], rows: list[api.Row], *
     for planned in plans:
         groups = Counter(row.state for row in rows if row.project == planned.project)
         counts = ", ".join(f"{groups[group]} {group}" for group in (*_GROUPS, *_ENDED) if groups[group])
-        yield [bold(os.path.relpath(planned.plan.path, session.folder)), f"  {counts or 'empty'}"]
+        place = os.path.relpath(planned.plan.path, session.folder)
+        if source := planned.plan.source:
+            place = f"{os.path.basename(planned.project)}: {source}"
+        yield [bold(place), f"  {counts or 'empty'}"]
     for group, heading in (_GROUPS | _ENDED if everything else _GROUPS).items():
         members = [row for row in rows if row.state == group]
         shown = members if everything else members[:_MOST_ROWS]
@@ -116,7 +121,7 @@ def _facts(row: api.Row) -> Iterator[str]:
 
 def _story_data(story: plan_story.Story) -> dict[str, object]:
     ticket = story.row.ticket
-    keys = ("body", "quickwin", "visible", "spec", "screen", "uses", "components")
+    keys = ("body", "issue", "quickwin", "visible", "spec", "screen", "uses", "components")
     return (
         _data(story.row)
         | {key: getattr(ticket, key) for key in keys}
@@ -139,6 +144,7 @@ def _story(story: plan_story.Story) -> Iterator[Line]:
     flags = [flag for flag in ("quickwin", "visible", "spec") if getattr(ticket, flag)]
     facts = {
         "state": f"{row.state}, {row.why}" if row.why else row.state,
+        "issue": ticket.issue,
         "after": ", ".join(ticket.after),
         "blocks": ", ".join(row.blocks),
         "priority": format_priority(ticket.priority),

@@ -144,6 +144,11 @@ def _watch(session: Session, args: Namespace) -> None:
 def condition(standing: Standing) -> Styled:
     if standing.reopened or standing.unpushed:
         return Styled(f"{standing.state}: {'CI is red' if standing.reopened else 'not pushed'}", "red")
+    if standing.is_proposed and standing.request:
+        ci = standing.request.ci
+        return Styled(
+            f"signed: PR {standing.request.number}" + f", CI {ci}" * bool(ci), "red" if ci == "red" else "cyan"
+        )
     return state(standing.state, standing.stop.name if standing.stop else "sign" * standing.awaits_signature)
 
 

@@ -96,6 +96,11 @@ def _tell_gate(run: Run, event: e.RunEvent) -> Line | None:
             return _line("sign", Styled("waits for you", "yellow"), f"  the grant {grant} was revoked")
         case e.Merged() if run.landing:
             return _line("land", state("merged"), f" into {run.sites[HOME].base} as {run.landing.commits[HOME][:10]}")
+        case e.Requested(number, url, state="open") if not run.stop:
+            said = f"; CI is {event.ci}" if event.ci else ""
+            return _line("land", Styled(f"pull request {number}", "cyan"), f" is open{said}", dim(f"  {url}"))
+        case e.Told() if run.ticket.issue:
+            return _line("", "the outcome is on its issue", dim(f"  {run.ticket.issue}"))
         case e.Published(result, detail):
             said = {"pushed": "pushed", "not-pushed": "not pushed"}.get(result, f"pushed; CI is {result}")
             return _line(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from andon.api.driving import Outcome
 from andon.api.session import Session
-from andon.api.status import detail, holding_back, next_step
+from andon.api.status import detail, next_step
 from andon.cli.progress import wave_log
 from andon.cli.status import condition
 from andon.cli.terminal import Line, Styled, bold, clock, command, dim, explain, paragraph, show, state, table
@@ -97,7 +97,7 @@ def _what_next(session: Session, standing: Standing, *, alone: bool) -> Iterator
         if stop.name in ("checks", "review", "unrunnable", "integration"):
             yield ["  Read: ", command(f"andon show {shlex.quote(name)}")]
         yield ["  Next: ", command(next_step(session, standing) or "")]
-    elif standing.reopened or standing.unpushed or holding_back(session, standing):
+    elif standing.reopened or standing.unpushed or (standing.state == "signed" and detail(session, standing)):
         yield []
         yield [bold(name), " is ", condition(standing)]
         yield from paragraph(why, "  ") if (why := detail(session, standing)) else ()

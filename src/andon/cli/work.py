@@ -70,6 +70,8 @@ def wave(args: Namespace) -> int:
         return show_wave(Session(), options)
     with Progress().following() as session:
         outcome = starting.wave(session, options, only_open=args.detach)
+    if not outcome.wave and outcome.runs:
+        return conclude(session, outcome)
     if not outcome.wave:
         if not outcome.exit_code:
             say("No ticket is ready. See why with ", command("andon plan"), ".")

@@ -67,6 +67,8 @@ class Backlog(Struct, dict=True):
         """Why it cannot start even if it is named, its dependencies aside."""
         if (status := self.status(ticket)) in ("done", "dropped"):
             return status
+        if not ticket.vetted:
+            return ticket.held
         run = self.runs.get(ticket.id)
         return f"{run.state} already" if run and (run.is_active or run.can_carry) else None
 

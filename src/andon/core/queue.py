@@ -62,7 +62,8 @@ def landing_message(run: Run, repository: str) -> str:
         trailers["Andon-Grant"] = signature.grant
     if signature.overrule:
         trailers["Andon-Overruled"] = signature.overrule
-    return commit_message(run.ticket.title, _summaries(run), trailers)
+    closes = f"\n\nCloses {run.ticket.id}" * bool(run.ticket.issue and repository == HOME)
+    return commit_message(run.ticket.title, _summaries(run) + closes, trailers)
 
 
 def _summaries(run: Run) -> str:

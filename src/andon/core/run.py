@@ -35,6 +35,8 @@ class Run(Progress):
         self.returns = 0
         self.red_at = 0.0
         self.published: e.Published | None = None
+        self.request: e.Requested | None = None
+        self.told = False
 
     @property
     def project(self) -> str:
@@ -43,6 +45,12 @@ class Run(Progress):
     @property
     def settings(self) -> Settings:
         return self.sites[HOME].settings
+
+    @property
+    def is_proposed(self) -> bool:
+        """Its open pull request holds the very change that is signed."""
+        request = self.request if self.signature else None
+        return request is not None and request.state == "open" and request.fingerprint == self.fingerprint
 
     @property
     def is_at_work(self) -> bool:
@@ -108,7 +116,7 @@ class Run(Progress):
             case e.Moved():
                 self._take_in(event)
             case e.Landing(_, checks):
-                self.landing, self.queue_checks = event, checks
+                self.landing, self.queue_checks = event, checks or self.queue_checks
                 self.checks += checks
             case e.Returned(detail, checks, is_mended):
                 self.returned, self.signature, self.landing, self.delivered = event, None, None, False
@@ -119,6 +127,10 @@ class Run(Progress):
                 self.checks += checks
             case e.Revoked():
                 self.signature = None
+            case e.Requested():
+                self.request, self.landing = event, None
+            case e.Told():
+                self.told = True
             case e.Merged():
                 self.merged = True
             case e.Published():

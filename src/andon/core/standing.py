@@ -1,6 +1,9 @@
 """A run in one line: what lists and schedulers read instead of its events."""
 
+from msgspec.structs import replace
+
 from andon.core.change import HOME
+from andon.core.events import Requested
 from andon.core.fallbacks import holds_up_new_runs
 from andon.core.run import Run
 from andon.core.settings import Frozen
@@ -34,6 +37,10 @@ class Standing(Frozen, frozen=True):
     base: str = ""
     is_limited_alone: bool = False
     """It is paused by the limit of a provider that a new run would not start with."""
+    request: Requested | None = None
+    is_proposed: bool = False
+    untold: bool = False
+    """It has ended, and the forge is still owed the outcome."""
 
     @classmethod
     def of(cls, run: Run) -> "Standing":
@@ -58,6 +65,9 @@ class Standing(Frozen, frozen=True):
             run.red_at,
             tuple(name for name in run.sites if name != HOME),
             run.sites[HOME].base,
+            request=run.request and replace(run.request, heard=()),
+            is_proposed=run.is_proposed,
+            untold=_is_untold(run),
             is_limited_alone=bool(run.stop and run.stop.name == "usage-limit" and not holds_up_new_runs(run)),
         )
 
@@ -88,6 +98,11 @@ class Standing(Frozen, frozen=True):
     def can_carry(self) -> bool:
         """Whether a dependent ticket may start on its work."""
         return self.awaits_signature or self.state == "signed"
+
+
+def _is_untold(run: Run) -> bool:
+    has_listener = bool(run.ticket.issue) or bool(run.rejection and run.settings.by_request)
+    return has_listener and run.state in ("merged", "done", "rejected") and not run.told
 
 
 def _step(run: Run) -> str:

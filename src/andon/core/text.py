@@ -43,3 +43,9 @@ def commit_message(title: str, body: str, trailers: dict[str, str]) -> str:
 
 def listed(names: list[str] | tuple[str, ...], most: int) -> list[str]:
     return [*names[:most], f"and {len(names) - most} more"] if len(names) > most else list(names)
+
+
+def fenced(text: str, language: str = "") -> str:
+    """The fence is longer than any in the text, so the text cannot close it and speak as what is around it."""
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"

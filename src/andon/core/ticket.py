@@ -86,6 +86,10 @@ def fault_in_id(name: str) -> str | None:
     return None
 
 
+def issue_number(name: str) -> int | None:
+    return int(name[1:]) if re.fullmatch(r"#[1-9][0-9]{0,8}", name) else None
+
+
 def from_request(request: str, taken: Callable[[str], bool], name: str | None = None) -> Ticket:
     """The first line is the title or, if it is long, its first sentence. Its first words make an id."""
     first, _, rest = request.strip().partition("\n")

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections import defaultdict
-from collections.abc import Coroutine
+from collections.abc import Collection, Coroutine
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from andon.core.errors import AndonError, Refusal, in_words
 from andon.core.run import Run
 from andon.core.standing import Standing
 from andon.core.stops import Stop
+from andon.core.units import count, seconds
 from andon.core.upkeep import follow_up
 from andon.engine import waiting
 from andon.engine.engine import Engine
@@ -21,8 +22,10 @@ from andon.engine.queue import Queue
 from andon.system.faults import fault_point
 from andon.system.locks import Lock
 
+_FIRST_LOOK, _SLOWEST_LOOK = 1.0, 30.0
 _GATHERING = 1
 """Seconds for which a signed change waits for company."""
+_UNDER_WAY = ("signed", "running")
 
 
 class Crew:
@@ -58,6 +61,33 @@ class Crew:
     def land(self, project: str, *, may_spend: bool = False) -> None:
         """With `may_spend`, what the queue sends back under a grant goes to a fix at once."""
         self._spawn(self._land(project, may_spend))
+
+    def follow(self, project: str) -> None:
+        """Looks at the open pull requests, if there are any, and revises those that were sent back."""
+        if any(standing.is_proposed for standing in self._records.in_state(project, "signed")):
+            self.land(project, may_spend=True)
+
+    def watch(self, project: str, about: Collection[str] = ()) -> None:
+        """Lands, and follows those runs' pull requests, or all, until none is left open or `forge.wait` is over."""
+        self._spawn(self._watch(project, about))
+
+    async def _watch(self, project: str, about: Collection[str]) -> None:
+        began, pause = time.monotonic(), _FIRST_LOOK
+        while True:
+            await self._land(project, True)
+            # A forge that is down or at its rate limit is waited for. Any other fault needs the user.
+            runs = [
+                self._records.runs[standing.run]
+                for standing in self._records.standings(project)
+                if standing.request and (standing.is_proposed or standing.run in self._driving)
+                if standing.run not in self.held_back or self.held_back[standing.run].exit_code == 4
+            ]
+            left = max((seconds(run.settings.hosting.wait) for run in runs), default=0) + began - time.monotonic()
+            if left <= 0 or (about and not any(self._records.runs[run].state in _UNDER_WAY for run in about)):
+                return
+            with self.engine.busy(f"Waiting for {count(len(runs), 'pull request')}"):
+                await asyncio.sleep(min(pause, left))
+            pause = min(pause * 1.5, _SLOWEST_LOOK)
 
     def land_if_granted(self, run: Run) -> None:
         from andon.engine.granting import sign_under_grant
@@ -107,6 +137,14 @@ class Crew:
         while self._tasks:
             await self.wait()
 
+    async def tell_forges(self) -> None:
+        """In the projects that it has worked in."""
+        projects = {*self._queues, *(self._records.runs[run].project for run in self.concerned)}
+        for project in {each.project for each in self._records.unsettled() if each.untold}.intersection(projects):
+            from andon.engine.outcomes import tell_forge
+
+            await tell_forge(self.engine, project)
+
     async def dismiss(self) -> None:
         """Ends whatever is left, each run at a clean pause."""
         # A task that is cancelled before its first step never reaches the code that pauses its run.
@@ -153,11 +191,22 @@ class Crew:
     async def _land(self, project: str, may_spend: bool) -> None:
         async with self._queues[project]:
             await self._gather(project)
-            queue = Queue(self.engine, project)
-            self.concerned |= dict.fromkeys(standing.run for standing in self._records.in_state(project, "signed"))
-            await queue.land()
-        self.held_back = {run: why for run, why in self.held_back.items() if self._records.runs[run].state == "signed"}
-        self.held_back |= queue.held_back
+            signed = dict.fromkeys(standing.run for standing in self._records.in_state(project, "signed"))
+            self.concerned |= signed
+            queues = [Queue(self.engine, project)]
+            if any(self._records.runs[run].settings.by_request for run in signed):
+                from andon.engine.pull_requests import PullRequests
+
+                queues.append(PullRequests(self.engine, project))
+            for queue in queues:
+                await queue.land()
+        self.held_back = {
+            run: why
+            for run, why in self.held_back.items()
+            if run not in signed and self._records.runs[run].state == "signed"
+        }
+        for queue in queues:
+            self.held_back |= queue.held_back
         fault_point("land.closed")
         self._changed.set()
         self.tend(project, may_spend=may_spend)

@@ -22,7 +22,13 @@ class Engine:
         self._busy_with: list[str] = []
 
     def base_of(self, site: Site) -> Branch:
-        if base := self.checkouts[site.root].repository.branch(site.base):
+        checkout = self.checkouts[site.root]
+        if site.settings.by_request:
+            from andon.git.upstream import Upstream
+
+            upstream = Upstream(checkout, site.settings.hosting.remote, site.base)
+            return Branch(site.base, upstream.tip(site.base) or upstream.fetch(), checkout.repository)
+        if base := checkout.repository.branch(site.base):
             return base
         raise UsageError(
             f"The base branch {site.base} is gone from {site.root}.",

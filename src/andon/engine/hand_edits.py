@@ -17,7 +17,7 @@ def on_branch(checkouts: Checkouts, run: Run, *, restore: bool = False) -> Chang
                 repository.set_branch(run.branch, span.tip.commit, branch.tip.commit if branch else None)
         elif branch.tip != span.tip:
             # Rebased or merged by hand, it holds other people's commits, which are no part of this change.
-            fork = repository.merge_base(branch.tip.commit, f"refs/heads/{site.base}")
+            fork = repository.merge_base(branch.tip.commit, site.settings.base_ref(site.base))
             keeps_start = repository.is_ancestor(span.start.commit, branch.tip.commit)
             is_stale = fork and (not keeps_start or repository.is_ancestor(span.start.commit, fork))
             start = checkouts[site.root].store.snapshot(fork) if fork and is_stale else span.start

@@ -15,7 +15,7 @@ def has_reached(checkouts: Checkouts, run: Run, repository: str) -> bool:
     """After a crash, git says whether the base moved."""
     site = run.sites[repository]
     return run.landing is not None and checkouts[site.root].repository.is_ancestor(
-        run.landing.commits[repository], f"refs/heads/{site.base}"
+        run.landing.commits[repository], site.settings.base_ref(site.base)
     )
 
 
@@ -32,7 +32,7 @@ def require_not_landing(records: Records, checkouts: Checkouts, run: Run) -> Non
         raise Refusal(f"{run.ticket.id} is landing, or has landed.", "See which: andon merge")
 
 
-def tidy(checkouts: Checkouts, run: Run) -> None:
+def keep_signed(checkouts: Checkouts, run: Run) -> None:
     """Only the two signed trees go under the ref that a push carries: nobody was shown the commits between them."""
     for name, span in run.change.items():
         checkout = checkouts[run.sites[name].root]
@@ -41,9 +41,15 @@ def tidy(checkouts: Checkouts, run: Run) -> None:
         kept = checkout.store.commit(span.tip.tree, [start.commit], _message(run, checkout.repository.message(ref)))
         checkout.repository.keep(f"refs/andon/history/{run.fingerprint}", span.tip.commit)
         checkout.repository.keep(ref, kept.commit)
-        branch = checkout.repository.branch(run.branch)
+
+
+def tidy(checkouts: Checkouts, run: Run) -> None:
+    keep_signed(checkouts, run)
+    for name, span in run.change.items():
+        repository = checkouts[run.sites[name].root].repository
+        branch = repository.branch(run.branch)
         if branch and branch.tip == span.tip and not branch.checked_out_at:
-            checkout.repository.delete_branch(branch)
+            repository.delete_branch(branch)
 
 
 def _message(run: Run, earlier: str) -> str:

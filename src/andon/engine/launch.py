@@ -32,6 +32,11 @@ def require_startable(
         raise UsageError(f"Another andon is working on {ticket}.", "Follow it with: andon status --watch")
     if earlier and earlier.state == "signed":
         raise UsageError(f"{ticket} is signed and about to land.", "Land it with andon merge, or reject it.")
+    if len(sites) > 1 and any(site.settings.by_request for site in sites.values()):
+        raise UsageError(
+            f"{ticket} spans several repositories, and pull requests could not land in all of them as one.",
+            "Make a ticket for each, or set `land: local` in each andon.yaml.",
+        )
     owned = {site.root for site in engine.records.runs[earlier.run].sites.values()} if earlier else set()
     for site in sites.values():
         repository = engine.checkouts[site.root].repository

@@ -35,6 +35,8 @@ class _Entry(Struct):
 
 
 class Queue:
+    by_request = False
+
     def __init__(self, engine: Engine, project: str) -> None:
         self._engine, self._records, self._project = engine, engine.records, project
         self.held_back: dict[str, AndonError] = {}
@@ -53,7 +55,8 @@ class Queue:
                     await self._land_or_split(batch)
 
     def _signed(self) -> list[Run]:
-        return [self._records.runs[standing.run] for standing in self._records.in_state(self._project, "signed")]
+        runs = (self._records.runs[standing.run] for standing in self._records.in_state(self._project, "signed"))
+        return [run for run in runs if run.settings.by_request == self.by_request]
 
     def _eligible(self, runs: list[Run]) -> list[Run]:
         with self._records.transaction():
@@ -98,16 +101,20 @@ class Queue:
         if result.outcome == "red" or not self._announce(entries, result.checks):
             return result
         fault_point("land.announced")
+        return None if await self._move([entry.run for entry in entries], bases, change) else result
+
+    async def _move(self, runs: list[Run], bases: dict[str, Branch], change: Change) -> bool:
+        """False if a base has moved meanwhile."""
         # The project's own base moves last: once its trailer is there, all has landed.
         for name in sorted(bases, key=lambda name: name == HOME):
-            repository = self._engine.checkouts[batch[0].sites[name].root].repository
+            repository = self._engine.checkouts[runs[0].sites[name].root].repository
             if change[name].tip != change[name].start and not await blocking(
                 repository.fast_forward, bases[name], change[name].tip.commit
             ):
-                return result
+                return False
         fault_point("land.base_moved")
-        self._close([entry.run for entry in entries])
-        return None
+        self._close(runs)
+        return True
 
     def _close(self, runs: list[Run]) -> None:
         for run in runs:

@@ -116,8 +116,8 @@ class Records:
     def unsettled(self) -> list[Standing]:
         """Of `standings`, those that have not ended or still need something, without decoding all the rest."""
         is_open = f"state NOT IN ({', '.join('?' * len(ENDED))})"
-        marks = (b'"reopened":true', b'"unpushed":true')
-        return self._select(f"latest AND ({is_open} OR instr(body, ?) OR instr(body, ?))", *ENDED, *marks)
+        marks = (b'"reopened":true', b'"unpushed":true', b'"untold":true')
+        return self._select(f"latest AND ({is_open}{' OR instr(body, ?)' * len(marks)})", *ENDED, *marks)
 
     def latest(self, project: str) -> dict[str, Standing]:
         return {standing.ticket: standing for standing in self.standings(project)}

@@ -64,6 +64,8 @@ class WaveDriver:
         self._steering_told = self._steering()
 
     async def drive(self) -> None:
+        for project in self._records.waves[self._id].started.bases if self._records.waves[self._id].has_plan else ():
+            self._crew.follow(project)
         seen = None
         while True:
             runs = self._records.in_wave(self._id)

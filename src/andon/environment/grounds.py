@@ -45,7 +45,7 @@ class Grounds(Struct, frozen=True):
 
     def last_on_base(self, start: Snapshot) -> Snapshot:
         """A stacked ticket starts on its dependency's branch, which nobody has signed yet."""
-        base = f"refs/heads/{self.settings.base}" if self.settings.base else "HEAD"
+        base = self.settings.base_ref(self.settings.base) if self.settings.base else "HEAD"
         commit = self.checkout.repository.merge_base(start.commit, base) or start.commit
         return start if commit == start.commit else self.checkout.store.snapshot(commit)
 

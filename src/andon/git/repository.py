@@ -95,9 +95,13 @@ class Repository:
         # Asked for an object, git would make one of `main~1`, or of a name that ends as `git describe` writes.
         if _MORE_THAN_A_NAME.search(name) and self.git.run("show-ref", "--verify", f"refs/heads/{name}").returncode:
             return None
-        with self._objects.asking(f"refs/heads/{name}\n") as answer:
+        tip = self.tip(f"refs/heads/{name}")
+        return Branch(name, tip, self) if tip else None
+
+    def tip(self, ref: str) -> Snapshot | None:
+        with self._objects.asking(f"{ref}\n") as answer:
             found = read_object(answer)
-        return found and Branch(name, Snapshot(found[0], found[2].split(None, 2)[1].decode()), self)
+        return found and Snapshot(found[0], found[2].split(None, 2)[1].decode())
 
     def checked_out_at(self, branch: str) -> Path | None:
         if self._is_plainly_not_checked_out(branch):

@@ -13,15 +13,17 @@ from msgspec.structs import replace
 
 from andon.core.errors import UsageError
 from andon.core.settings import Frozen, Settings
-from andon.core.ticket import Ticket
-from andon.project.config import read_settings
+from andon.core.ticket import Ticket, issue_number
+from andon.core.units import seconds
+from andon.git.checkout import Checkout
+from andon.project.config import NAME, read_settings
 from andon.project.documents import Document, did_you_mean, is_null
 from andon.project.plan_cadence import CONFIG, PLACES, Cadence, archives, lenient, read_cadence, translated
 from andon.project.plan_entry import Entry, PlanTask, Text
 from andon.project.plan_rules import Written, by_id
 
 OWN_PLACE = ".andon/plan.yaml"
-Form = Literal["own", "raf", "foreign"]
+Form = Literal["own", "raf", "foreign", "issues", "command"]
 
 
 class Plan(Struct, frozen=True):
@@ -35,6 +37,8 @@ class Plan(Struct, frozen=True):
     """The day before which no commit belongs to a ticket."""
     files: tuple[str, ...] = ()
     """Kept along with the plan: to change them is not to work on a ticket."""
+    source: str = ""
+    """What a tracker's tickets come from, in words."""
 
 
 class _Head(Frozen, frozen=True):
@@ -61,8 +65,23 @@ def plan_path(root: Path, settings: Settings) -> Path:
     return root / next((place for place in PLACES if (root / place).exists()), OWN_PLACE)
 
 
-def read_plan(root: Path, settings: Settings) -> Plan:
-    """A project with no plan has an empty one."""
+def read_plan(root: Path, settings: Settings, named: Collection[str] = ()) -> Plan:
+    """A project with no plan has an empty one. What is `named` as `#123`, and not in it, is sought on the forge."""
+    if (tracker := settings.tracker) and tracker.command:
+        from andon.project.trackers import printed_plan
+
+        return printed_plan(root, tracker.command, seconds(tracker.timeout))
+    plan = _read_file(root, settings)
+    if tracker or any(issue_number(name) and name not in plan.tickets for name in named):
+        from andon.project.trackers import with_issues
+
+        return with_issues(plan, root, settings, [name for name in named if name not in plan.tickets])
+    return plan
+
+
+def _read_file(root: Path, settings: Settings) -> Plan:
+    if settings.tracker:
+        return Plan(root / NAME)
     path = plan_path(root, settings)
     if path.exists():
         with building_trees():
@@ -76,8 +95,18 @@ def read_plan(root: Path, settings: Settings) -> Plan:
 
 
 def plan_of(root: Path, config: str | None = None) -> Plan:
-    """Where andon.yaml, or `config` in its place, says that it is."""
-    return read_plan(root, read_settings(root, config)[0])
+    """The file that andon.yaml, or `config` in its place, names. It asks no tracker, so it is quick."""
+    return _read_file(root, read_settings(root, config)[0])
+
+
+def current_plan(checkout: Checkout, settings: Settings, base: str, named: Collection[str] = ()) -> Plan:
+    """With all that the tracker and the forge know."""
+    plan = read_plan(checkout.root, settings, named)
+    if not settings.by_request:
+        return plan
+    from andon.project.requested import with_requests
+
+    return with_requests(plan, checkout, settings, base)
 
 
 def no_such_ticket(name: str, known: Collection[str]) -> UsageError:

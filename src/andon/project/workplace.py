@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from andon.core.errors import UsageError
+from andon.core.settings import Settings
 from andon.project.config import read_settings
 from andon.project.documents import Document
 from andon.project.plan import plan_path
@@ -16,10 +17,14 @@ def covers(name: str, project: str) -> bool:
     return f"{project}-".startswith(f"{name}-")
 
 
+def _has_plan(root: Path, settings: Settings) -> bool:
+    return bool(settings.tracker) or plan_path(root, settings).exists()
+
+
 def find_projects(folder: Path, priority: Sequence[str] = ()) -> list[str]:
     """Its repositories that have a plan: those named first, where `a` also stands for `a-…`, then by name."""
     repositories = [child.resolve() for child in sorted(folder.iterdir()) if os.path.exists(child / ".git")]
-    projects = [root for root in repositories if plan_path(root, read_settings(root)[0]).exists()]
+    projects = [root for root in repositories if _has_plan(root, read_settings(root)[0])]
     if not projects:
         raise UsageError(
             f"{folder} is not in a git repository, and holds none that has a plan.",

@@ -7,11 +7,14 @@ import signal
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import IO
 
 _TAIL = 64_000
 
 
-async def run_users_command(command: str, cwd: Path, env: Mapping[str, str], timeout: float) -> tuple[int | None, str]:
+async def run_users_command(
+    command: str, cwd: Path, env: Mapping[str, str], timeout: float, stdout: IO[bytes] | None = None
+) -> tuple[int | None, str]:
     """Its exit code, None past the timeout, and the end of its output. Values reach it as variables only."""
     with tempfile.TemporaryFile() as output:
         process = await asyncio.create_subprocess_shell(
@@ -19,7 +22,7 @@ async def run_users_command(command: str, cwd: Path, env: Mapping[str, str], tim
             cwd=cwd,
             env={**os.environ, **env},
             stdin=asyncio.subprocess.DEVNULL,
-            stdout=output,
+            stdout=stdout or output,
             stderr=output,
             start_new_session=True,
         )

@@ -2,6 +2,8 @@
 
 from andon.cli.arguments.parser import Command
 
+_WAIT = "follow pull requests until they are merged, and revise what CI or a reviewer sends back"
+
 
 def declare(command: Command) -> None:
     sub = command("pending", "pending:pending", "List all that waits for a human, with the command to type.")
@@ -29,6 +31,7 @@ def declare(command: Command) -> None:
     sub.ticket("tickets", nargs="+")
     sub.value("--fingerprint", "F", "sign exactly this change, shown or not")
     sub.flag("--no-merge", "sign only; `merge` lands it later")
+    sub.flag("--wait", _WAIT)
     sub.value("--note", "TEXT", "kept with the signature", default="")
     sub.value("--overrule", "REASON", "sign although the reviewer refused")
     sub.author()
@@ -46,8 +49,14 @@ def declare(command: Command) -> None:
         sub.value("--note", "TEXT", "what to change" if name == "revise" else "why", required=True)
         sub.author()
 
-    sub = command("merge", "gate:merge", "Land all that is signed, checked together as one batch.")
+    sub = command(
+        "merge",
+        "gate:merge",
+        "Land all that is signed, checked together as one batch.\n"
+        "With `land: pull-request`, open the requests, and see how those that are open stand.",
+    )
     sub.ticket("tickets", nargs="*", help="refuse unless these are signed")
+    sub.flag("--wait", _WAIT)
 
     sub = command(
         "grant",

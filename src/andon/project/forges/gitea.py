@@ -1,0 +1,59 @@
+"""Gitea, whose API follows GitHub's except in what is here."""
+
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
+from typing import Any
+from urllib.parse import quote
+
+from andon.project.forges.forge import Act, Issue, Job, Person, Request, moment
+from andon.project.forges.github import GitHub, as_issue, as_request, grants_writing, is_own, person
+
+
+class Gitea(GitHub):
+    def _api_of(self, host: str, folder: str) -> str:
+        return f"{host}{folder}/api/v1"
+
+    def _list(self, path: str, **options: Any) -> Iterator[Any]:
+        return self._api.counted(path, **options)
+
+    def issues(self, label: str) -> Iterable[Issue]:
+        return map(as_issue, self._list("issues", state="open", labels=label, type="issues"))
+
+    def history(self, issue: Issue) -> Iterator[Act]:
+        for event in self._list(f"issues/{issue.number}/timeline"):
+            # Its body is empty when the label was taken off.
+            if event["type"] == "label" and event["body"] == "1" and event["label"]:
+                yield Act(person(event["user"]), moment(event["created_at"]), event["label"]["name"])
+        # The API tells of no edit, so any update may have been its author's. Labelling is one too, in that very second.
+        yield Act(issue.author, issue.updated_at - 0.5)
+
+    def blockers(self, issue: Issue) -> Iterable[Issue]:
+        return map(as_issue, self._list(f"issues/{issue.number}/dependencies", absent=(404,)))
+
+    def can_write(self, person: Person) -> bool:
+        if (permission := self._permission(person, absent=(403, 404))) is not None:
+            return grants_writing(permission)
+        # Only an administrator may ask about others. Assignees are those who can write, and teams that can only read.
+        if not any(user["login"] == person.name for user in self._api.get("assignees")):
+            return False
+        teams = self._api.get("teams", absent=(405,)) or ()
+        own = [team for team in teams if self._api.get(f"/teams/{team['id']}/members/{quote(person.name, '')}", (404,))]
+        return not own or any((team["units_map"] or {}).get("repo.code") in ("write", "admin", "owner") for team in own)
+
+    def requests(self, branch: str, base: str) -> Iterator[Request]:
+        """It has no filter by branch, only a look-up of one request, so any others are sought among the newer."""
+        if not (first := self._api.get(f"pulls/{quote(base, '')}/{quote(branch)}", absent=(404,))):
+            return
+        yield as_request(first)
+        for each in takewhile(lambda each: each["number"] > first["number"], self._list("pulls", state="all")):
+            if is_own(each) and (each["head"]["label"], each["base"]["ref"]) == (branch, base):
+                yield as_request(each)
+
+    def jobs(self, request: int, commit: str) -> Iterator[Job]:
+        return self._statuses(commit, "status")
+
+    def _on_lines(self, request: int, reviews: list[Any]) -> Iterator[tuple[int | None, Any]]:
+        for review in (review for review in reviews if review["comments_count"]):
+            for comment in self._api.get(f"pulls/{request}/reviews/{review['id']}/comments"):
+                if not comment["resolver"]:
+                    yield comment["position"] or comment["original_position"], comment
