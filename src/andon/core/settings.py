@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from andon.core.units import Duration
+from andon.core.units import Duration, Size
 
 Effort = Literal["low", "medium", "high", "xhigh", "max", "default"]
 Port = Annotated[int, Meta(ge=1, le=65535, description="a port number from 1 to 65535")]
@@ -109,6 +109,10 @@ class SandboxSettings(Openings, frozen=True):
     """Unset, it is Anthropic's sandbox runtime on macOS and bubblewrap elsewhere."""
     loopback: Literal["closed", "shared"] = "closed"
     """On macOS, where a job cannot have its own: whether all of this machine's is open to it."""
+    memory: Size | None = None
+    processes: Annotated[int, Meta(ge=10, description="a whole number from 10 up")] = 4096
+    disk: Size | None = None
+    """Each job's limits. Unset, they follow from what the machine has."""
 
     def for_checks(self) -> Openings:
         return Openings(*(getattr(self, name) + getattr(self.checks, name) for name in Openings.__struct_fields__))

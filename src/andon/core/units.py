@@ -1,4 +1,4 @@
-"""Durations and amounts, as people type and read them."""
+"""Durations, sizes and amounts, as people type and read them."""
 
 import re
 from typing import Annotated
@@ -7,10 +7,19 @@ from msgspec import Meta, Struct
 
 _DURATION = r"(?i)^\s*(\d{1,6}(?:\.\d+)?)\s*(s|sec|seconds?|m|min|minutes?|h|hours?|d|days?)?\s*$"
 _AMOUNT = r"(?i)^\s*(\$(?!.*[a-z]))?(\d{1,12}(?:\.\d+)?)\s*(k|m|usd|\$)?\s*$"
+_SIZE = r"(?i)^\s*([1-9]\d{0,5}(?:\.\d+)?|0\.\d*[1-9]\d*)\s*([mgt])(?:i?b)?\s*$"
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 Duration = Annotated[str, Meta(pattern=_DURATION, description="a duration such as 90s, 10m or 2h")]
 Amount = Annotated[str, Meta(pattern=_AMOUNT, description="an amount such as 800k, 1.5M or 5usd")]
+Size = Annotated[str, Meta(pattern=_SIZE, description="a size such as 500MB or 16GB")]
+
+
+def size_in_bytes(size: str) -> int:
+    match = re.match(_SIZE, size)
+    if not match:
+        raise ValueError(f"'{size}' is not a size such as 500MB or 16GB")
+    return int(float(match[1]) * (1 << {"m": 20, "g": 30, "t": 40}[match[2].lower()]))
 
 
 def seconds(duration: str) -> float:
