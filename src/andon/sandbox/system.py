@@ -26,9 +26,10 @@ _MACOS = """
 """
 
 # Listed one by one, because /etc also holds passwords, private keys and the logins of package managers.
+# Debian's Chromium does not start without its folder, whose other files may hold API keys.
 _SETTINGS = """
     alternatives ld.so.cache localtime timezone os-release debian_version protocols services mime.types
-    fonts terminfo java* .java python3* perl php R texmf maven/m2.conf maven/logging crypto-policies
+    chromium.d/README fonts terminfo java* .java python3* perl php R texmf maven/m2.conf maven/logging crypto-policies
     ssl/certs ssl/cert.pem ssl/openssl.cnf ssl/ca-bundle.pem ca-certificates/extracted
     pki/ca-trust pki/java pki/tls/certs pki/tls/cert.pem pki/tls/openssl.cnf
 """

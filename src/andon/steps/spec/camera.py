@@ -8,6 +8,7 @@ import json
 import os
 import re
 import signal
+import socket
 import ssl
 import subprocess
 import sys
@@ -61,8 +62,8 @@ def main() -> None:
 def launched(app: dict[str, Any]) -> Iterator[str]:
     """Gives its URL once it answers: the declared one, or else one that it has printed."""
     urls = [app["url"]] if app["url"] else []
-    if urls and status_of(urls[0]):
-        raise NotSeen(f"another program already answers at {urls[0]}")
+    if urls and is_listening(urls[0]):
+        raise NotSeen(f"another program holds the port of {urls[0]}")
     process = subprocess.Popen(
         app["command"],
         shell=True,
@@ -97,6 +98,15 @@ def launched(app: dict[str, Any]) -> Iterator[str]:
                 os.killpg(process.pid, ending)
             # Its output ends when its last process does, which may be after the shell.
             reader.join(GRACE if ending == signal.SIGTERM else 1)
+
+
+def is_listening(url: str) -> bool:
+    parts = urlsplit(url)
+    try:
+        socket.create_connection((parts.hostname, parts.port or socket.getservbyname(parts.scheme)), GRACE).close()
+    except OSError:
+        return False
+    return True
 
 
 def status_of(url: str) -> int:
