@@ -78,4 +78,4 @@ def _signatures(session: Session, to_sign: list[Standing], told: dict[str, Wave]
     grants = {grant.id: grant for wave in untold for grant in api.grants_of(session, session.records.waves[wave])}
     if over := [grant for grant in grants.values() if api.lapse(session, grant)]:
         yield from grant_lines(session, over, "  ")
-    yield ["  ", command(api.next_step(session, to_sign[0]) or "" if len(to_sign) == 1 else "andon show --waiting")]
+    yield ["  ", command(api.next_step(session, to_sign[0]) or "" if len(to_sign) == 1 else "andon review")]

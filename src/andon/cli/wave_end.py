@@ -34,7 +34,7 @@ def wave_end(session: Session, wave: Wave, runs: Sequence[Standing]) -> Iterator
     for cause, names in unstarted(session, wave).items():
         yield from paragraph(f"{some(names)} did not start. {cause}", "  ", "yellow")
     if any(standing.awaits_signature for standing in runs):
-        yield ["  To sign:  ", command("andon show --waiting")]
+        yield ["  To sign:  ", command("andon review")]
     if (not is_live or any(map(stands_with_wave, runs))) and (step := way_on(wave, runs)):
         yield ["  To go on: ", command(step)]
 

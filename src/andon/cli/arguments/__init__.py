@@ -29,6 +29,7 @@ flows
   spec        check a ticket's sheet of rules
 
 sign
+  review      read all that waits, and sign or send back with one key
   pending     all that waits for you
   show        a change's flags, evidence, cost and diff
   approve     sign the change that you were shown, and land it

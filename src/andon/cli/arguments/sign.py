@@ -9,6 +9,13 @@ def declare(command: Command) -> None:
     sub = command("pending", "pending:pending", "List all that waits for a human, with the command to type.")
     sub.listing()
     sub = command(
+        "review",
+        "review:review",
+        "Read all that waits, in every project, and sign, revise, reject or answer each with one key.\n"
+        "What you sign lands as one batch when you leave. `?` lists the keys.",
+    )
+    sub.author()
+    sub = command(
         "show",
         "show:show",
         "Show a run's request, flags, evidence, cost and diff.\n`approve` then signs exactly what was shown.",
