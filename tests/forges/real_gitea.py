@@ -89,7 +89,7 @@ class Server:
                 account = {"username": name, "email": f"{name}@example.invalid", "password": PASSWORD}
                 self.call("POST", "admin/users", **account, must_change_password=False)
                 self.call("PUT", f"teams/{team['id']}/members/{name}")
-        scopes = ["write:repository", "write:issue", "read:organization"]
+        scopes = ["write:repository", "write:issue", "read:organization", "read:user"]
         self.token = self.call("POST", "users/dev/tokens", "dev", name="andon", scopes=scopes)["sha1"]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from andon.project.forges.forge import Act, Issue, Job, Person, Request, moment
-from andon.project.forges.github import GitHub, as_issue, as_request, grants_writing, is_own, person
+from andon.project.forges.github import WRITING, GitHub, as_issue, as_request, grants_writing, is_own, person
 
 
 class Gitea(GitHub):
@@ -36,9 +36,14 @@ class Gitea(GitHub):
         # Only an administrator may ask about others. Assignees are those who can write, and teams that can only read.
         if not any(user["login"] == person.name for user in self._api.get("assignees")):
             return False
-        teams = self._api.get("teams", absent=(405,)) or ()
-        own = [team for team in teams if self._api.get(f"/teams/{team['id']}/members/{quote(person.name, '')}", (404,))]
-        return not own or any((team["units_map"] or {}).get("repo.code") in ("write", "admin", "owner") for team in own)
+        teams, name = self._api.get("teams", absent=(405,)) or (), quote(person.name, "")
+        writing = [team for team in teams if (team["units_map"] or {}).get("repo.code") in WRITING]
+        if len(writing) == len(teams):
+            return True
+        # Only its own members see who is in a team. Whoever cannot be told from a reader counts as one.
+        return any(self._api.get(f"/teams/{team['id']}/members/{name}", (403, 404)) for team in writing) or bool(
+            (self._api.get(f"/users/{name}/orgs/{self._owner}/permissions", (403, 404)) or {}).get("is_owner")
+        )
 
     def requests(self, branch: str, base: str) -> Iterator[Request]:
         """It has no filter by branch, only a look-up of one request, so any others are sought among the newer."""

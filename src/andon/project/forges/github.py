@@ -8,6 +8,7 @@ from andon.project.forges.address import Address
 from andon.project.forges.client import Client, ForgeBusy
 from andon.project.forges.forge import Act, Issue, Job, Person, Remark, Request, Verdict, moment, place
 
+WRITING = ("write", "admin", "owner")
 _LAST_EDIT = """query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { issue(number: $number) { lastEditedAt editor { login } } }
 }"""
@@ -129,7 +130,7 @@ def person(user: Any) -> Person:
 
 
 def grants_writing(permission: Any) -> bool:
-    return bool(permission and permission["permission"] in ("write", "admin", "owner"))
+    return bool(permission and permission["permission"] in WRITING)
 
 
 def is_own(request: Any) -> bool:
