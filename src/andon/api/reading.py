@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from andon.api.proofs import proofs_of
 from andon.api.session import Session
 from andon.api.status import summarise
 from andon.core.change import HOME, Change, fingerprint
@@ -87,6 +88,7 @@ def as_data(session: Session, reading: Reading) -> dict[str, Any]:
             }
             for check in run.checks
         ],
+        "proofs": proofs_of(run),
         "write_up": write_up(run),
         "review": review.result.report if review and review.result else None,
         "captures": [

@@ -9,17 +9,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from andon.api.account import account, label
+from andon.api.proofs import Trace, proofs_of
 from andon.api.reading import Reading
 from andon.core.change import HOME
 from andon.core.evidence import cautions, current_checks, current_review, write_up, writers_reports
 from andon.core.frames import Attempt
 from andon.core.results import CheckResult
 from andon.core.run import Run
-from andon.core.text import escaped, listed
+from andon.core.text import escaped, listed, one_line
 from andon.core.units import cost, count, format_seconds, format_tokens
 
 Tone = Literal["plain", "good", "warning", "bad", "quiet"]
-_MOST_TESTS, _MOST_OUTPUT = 30, 20
+_MOST_TESTS, _MOST_OUTPUT, _MOST_PROOFS, _LONGEST_TEST = 30, 20, 12, 220
 
 
 class Remark(Struct, frozen=True):
@@ -75,10 +76,28 @@ def proved(run: Run) -> Iterator[Remark]:
     for check in run.returned.checks if run.returned else run.queue_checks:
         if not (check.cached and check.passed):
             yield _check(check, f", merged with {run.sites[HOME].base}")
+    if proofs := proofs_of(run):
+        yield from (_trace(trace, proofs.pass_now) for trace in proofs.traces)
+        for each in proofs.reseals:
+            yield Remark(f"The tests were sealed anew: {each.reason}", "!", "warning", output=each.diff.rstrip())
+
+
+def _trace(trace: Trace, pass_now: bool) -> Remark:
+    rule, red = trace.rule, sum(test.was_red for test in trace.tests)
+    said = f"{rule.id}: {rule.statement}" if rule else f"{count(red, 'test')} red before the change"
+    tests = [f"{test.name}: {'' if test.was_red else 'green before too. '}{test.why}" for test in trace.tests]
+    is_proved = pass_now and red > 0
+    if not red:
+        said = f"{said} No test of it was seen to fail." if rule else "No test was red before the change"
+    shown = tuple(listed([one_line(test, _LONGEST_TEST) for test in tests], _MOST_PROOFS))
+    return Remark(said, "✓" if is_proved else "?", "good" if is_proved else "warning", details=shown)
 
 
 def claimed(run: Run) -> Iterator[Remark]:
     """What rests on the word of the agents that wrote it."""
+    for rule in run.root.lane.rules:
+        if rule.if_wrong:
+            yield Remark(f"{rule.id}: {rule.statement}", "assumed", "warning", details=(f"If wrong: {rule.if_wrong}",))
     reports = writers_reports(run)
     for attempt, report in reports:
         if report.summary:

@@ -24,7 +24,7 @@ def demo(args: Namespace) -> int:
             from andon.cli.board import demonstrate
 
             return demonstrate(folder)
-        return _play(folder)
+        return _play(folder, args.flow or "change")
     finally:
         if args.keep:
             look = "board" if args.board else f"log {_TICKET}"
@@ -33,11 +33,11 @@ def demo(args: Namespace) -> int:
             remove(folder)
 
 
-def _play(folder: Path) -> int:
+def _play(folder: Path, flow: str) -> int:
     is_watched = sys.stdin.isatty() and sys.stdout.isatty()
     say(Styled("The agent in this demo is scripted: no model, no network, no cost.", "bold yellow"))
     say("The project, the sandbox, the checks and the gate are real.")
-    request = lay_out(folder / "editor", pace=1.2 * is_watched)
+    request = lay_out(folder / "editor", pace=1.2 * is_watched, flow=flow)
     progress = Progress(folder / "editor", folder / "state")
     progress.session.user_settings = UserSettings(signing_key="none")
 

@@ -49,8 +49,9 @@ def is_a_rule(path: str) -> bool:
 
 
 def is_within(patterns: Iterable[str], path: str) -> bool:
-    """`*` matches `/` too, and no pattern reaches andon's own files."""
-    return not is_a_rule(path) and any(fnmatchcase(path, pattern) for pattern in patterns)
+    """`*` matches `/` too, `!` leaves out what it matches, and no pattern reaches andon's own files."""
+    matches = [pattern[:1] != "!" for pattern in patterns if fnmatchcase(path, pattern.removeprefix("!"))]
+    return not is_a_rule(path) and bool(matches) and all(matches)
 
 
 def fingerprint(change: Change) -> str:

@@ -75,7 +75,9 @@ def writers_reports(run: Run, lane: Lane | None = None) -> list[tuple[Attempt, R
 
 def write_up(run: Run, lane: Lane | None = None) -> Report | None:
     """The builder's summary, with every writer's choices and doubts."""
-    reports = [report for _, report in writers_reports(run, lane)]
+    # A tester or a planner writes first, and its summary is not the change's.
+    written = sorted(writers_reports(run, lane), key=lambda each: each[0].is_repair or "*" not in each[0].step.writes)
+    reports = [report for _, report in written]
     if not reports:
         return None
     choices = tuple(dict.fromkeys(choice for report in reports for choice in report.choices))

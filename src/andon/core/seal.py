@@ -8,6 +8,8 @@ TESTS = "<tests>"
 """In `writes`: tests, their fixtures and their runner's settings. Only such a step is not held to the seal."""
 SHEET, SPECS = "<sheet>", "docs/specs"
 """In `writes`: the folder of the sheets. Only such a step may change one that is sealed."""
+SEALED = "sealed tests"
+"""The name of the check that sees them pass."""
 
 
 class Rule(Frozen, frozen=True):

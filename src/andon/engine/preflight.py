@@ -18,6 +18,7 @@ from andon.core.wave import Overrides
 from andon.engine.engine import Engine
 from andon.git.repository import Repository, ticket_branch
 from andon.project.config import read_settings
+from andon.project.plugins import load_plugin
 from andon.project.survey import Rules, base_branch, read_instructions, read_rules, with_checks
 from andon.steps.check import run_checks
 from andon.system.tasks import blocking
@@ -31,6 +32,7 @@ class Preflight:
         self._rules: dict[tuple[str, str | None], Rules] = {}
         self._sites: dict[str, Site] = {}
         self._cleared: set[str] = set()
+        self._tried: set[tuple[str, str]] = set()
 
     def survey(self, project: str, ticket: Ticket) -> tuple[Rules, dict[str, Site]]:
         """Reads files and git, and starts nothing."""
@@ -72,6 +74,9 @@ class Preflight:
                 if not site.fix_base:
                     await try_base(self._engine, sites, name)
                 self._cleared.add(site.root)
+        if (project, rules.flow.name) not in self._tried and not self._overrides.fix_base:
+            await _try_actions(self._engine, sites, rules.flow)
+            self._tried.add((project, rules.flow.name))
         return rules, sites
 
     def _require_components(self, site: Site, ticket: Ticket, settings: Settings) -> None:
@@ -108,6 +113,14 @@ def describe_agents(engine: Engine, settings: Settings, flow: Flow) -> list[tupl
     if len(set(described.values())) == 1:
         return [("agent", described.popitem()[1])]
     return list(described.items())
+
+
+async def _try_actions(engine: Engine, sites: Mapping[str, Site], flow: Flow) -> None:
+    """An action that could never pass in this project says so through its `try_first`."""
+    for path, step in flow.walk():
+        if step.action and (attempt := getattr(load_plugin("actions", step.action), "try_first", None)):
+            with engine.busy(f"Trying {path} on {sites[HOME].base}"):
+                await attempt(engine.shop, sites, engine.unchanged(sites), step)
 
 
 async def try_base(

@@ -29,7 +29,7 @@ OUTCOMES = {
     "check": _CHECK,
     "human": "answered accepted amended rejected drifted",
     "flow": f"{_CALL} {_CHECK} failed empty too-many dry max-rounds inconclusive invalid misjudged",
-    "action": f"done stalled question blocked missing-components references {_CHECK}",
+    "action": f"done stalled no-report question blocked missing-components references {_CHECK}",
 }
 _ONLY_FOR = {
     "agent": "brief prompt report subject writes model effort first",

@@ -25,6 +25,7 @@ _ONLY_TRUE_OF_AGENTS = {
     "; git is read-only. You are offline: for": ", uncommitted. For",
 }
 """In the built-in briefs, with what a host is told instead."""
+_PLACES = {TESTS: "tests, their fixtures and their settings", SHEET: f"the sheet and its folder, under {SPECS}/"}
 _OF_RULES = {
     "tester": "Give each test its planned name, spelt as the language requires. Quote the rule beside its assertions.",
     "writer": "They outrank a finding that contradicts them. Invent none: list an uncovered case under `unverified`.",
@@ -125,8 +126,10 @@ def _setting(request: Request) -> Iterator[str]:
             "list under `unverified` those that were there before."
         )
         if request.step.writes != ("*",):
-            places = ", ".join(request.step.writes).replace(TESTS, "tests, their fixtures and their settings")
-            yield f"Write only in: {places.replace(SHEET, f'the sheet and its folder, under {SPECS}/')}."
+            barred = [pattern[1:] for pattern in request.step.writes if pattern.startswith("!")]
+            places = [_PLACES.get(pattern, pattern) for pattern in request.step.writes if not pattern.startswith("!")]
+            yield f"Write only in: {', '.join(places)}." * (places != ["*"])
+            yield f"Do not write in: {', '.join(barred)}." * bool(barred)
     yield "Use /tmp for scratch files. andon.yaml and .andon/ may not be changed."
     if neighbours := [site.root for name, site in request.sites.items() if name != HOME]:
         yield f"The ticket also spans these repositories: {', '.join(neighbours)}."

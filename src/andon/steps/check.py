@@ -12,7 +12,7 @@ from andon.core.change import HOME, Change, shown_path
 from andon.core.events import Site
 from andon.core.requests import Request
 from andon.core.results import CheckResult, Result
-from andon.core.seal import Seal
+from andon.core.seal import SEALED, Seal
 from andon.core.text import listed
 from andon.core.units import count
 from andon.core.values import variables
@@ -52,7 +52,7 @@ async def _with_sealed_tests(
         return Result(doubt.outcome, f"The sealed tests gave no result: {doubt.reason}.")
     except DependencyError as error:
         said = f"{error.cause}\n\n{error.output}"
-        return Result("red", error.cause, checks=(CheckResult("sealed tests", "red", output=said),))
+        return Result("red", error.cause, checks=(CheckResult(SEALED, "red", output=said),))
     if not sealed.seal:
         return sealed
     # A suite that is known to be red would tell the fixer nothing more.

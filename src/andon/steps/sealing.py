@@ -13,7 +13,7 @@ from andon.checks.sides import Sides
 from andon.core.change import HOME, Edit
 from andon.core.requests import Request
 from andon.core.results import CheckResult, Result
-from andon.core.seal import SHEET, Proof, Seal, SealedTest
+from andon.core.seal import SEALED, SHEET, Proof, Seal, SealedTest
 from andon.core.text import listed
 from andon.core.units import count
 from andon.git.store import Store
@@ -64,7 +64,7 @@ async def verify(shop: Workshop, request: Request, seal: Seal) -> Result:
 
 
 async def _see_them_pass(shop: Workshop, request: Request, folder: str, proof: Proof) -> CheckResult:
-    name = "sealed tests" + f" of {folder}" * (folder != ".")
+    name = SEALED + f" of {folder}" * (folder != ".")
     subjects = [Subject(shop, request.sites, HOME, check, request.change) for check in proof.commands]
     result = CheckResult(name, "green", command="; ".join(check.run for check in proof.commands))
     store, span = shop.checkouts[request.sites[HOME].root].store, request.change[HOME]

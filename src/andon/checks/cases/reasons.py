@@ -11,13 +11,17 @@ from andon.core.seal import letters
 
 _BROKEN = (
     r"(?:Syntax|Indentation|Tab|Name|UnboundLocal|Reference)Error\b(?!: (?:The requested module|Named export)).*"
+    # A standard package that a Go test forgot to import.
+    r"|\Aundefined: (?:bufio|bytes|context|errors|filepath|fmt|http|httptest|io|json|maps|math|os|reflect|regexp|slices"
+    r"|sort|strconv|strings|sync|testing|time)$"
     r"|fixture '.+' not found|(?:Transform failed|Parse failure|Failed to parse source|Jest encountered an unexp).*"
 )
 _MISSING_MODULE = (
     r"No module named '([^']+)'|Cannot find (?:module|package) ['\"]([^'\"]+)"
     r"|Failed to (?:resolve import \"|load url )([^\s\"]+)"
     r"|(?:provides|providing|cannot find) package \"?([^\s;:\"]+)|package (\S+) is not in (?:std|GOROOT)"
-    r"|unresolved imports? `([\w:]+)`|(?:undeclared crate or module|unlinked crate|can't find crate for) `(\w+)`"
+    r"|unresolved imports? `([\w:]+)`|"
+    r"(?:undeclared crate or module|unlinked crate|module or crate|can't find crate for) `(\w+)`"
 )
 _MISSING_FROM_MODULE = (
     r"cannot import name '(?P<name>\w+)' from '(?P<module>[\w.]+)'",

@@ -82,7 +82,9 @@ def _from_xml(element: ElementTree.Element, suite: str, root: str, output: str) 
     said = problem.get("message", "")
     message = bounded(plain(f"{said}\n{problem.text or ''}"))
     if is_source_file(title):
-        yield Case(title, "unloaded", file=title, message=bounded(f"{message}\n{output}"))
+        # Node says only that the file failed. Why is in the last words of the process that loaded it.
+        crashes = (each.rpartition("^\n")[2] for each in output.split("\nNode.js v")[:-1] if title in each[-3000:])
+        yield Case(title, "unloaded", file=title, message=bounded(next(crashes, message)))
     elif said == "collection failure" or names_no_test(title):
         yield Case(file or name, "unloaded", file=file, message=message)
     else:

@@ -11,6 +11,7 @@ def declare(command: Command) -> None:
         "The agent is a script: no model, no network, no cost.",
     )
     sub.flag("--board", "run a wave of seven tickets instead, and open the board on it")
+    sub.value("--flow", "NAME", "show that flow: change, tdd, spec, circuit or sdlc")
     sub.flag("--keep", "keep the project afterwards, and say where")
     sub = command("init", "setup:init", "Write a short, commented andon.yaml from what the project shows.")
     sub.flag("--force", "replace the one that is there")

@@ -1,0 +1,55 @@
+"""Actions that check what an agent was to write down: a plan, a write-up, a list of requirements."""
+
+import re
+from typing import Literal
+
+import msgspec
+
+from andon.core.change import HOME
+from andon.core.results import Result
+from andon.core.units import count
+from andon.steps.action import ActionFailed, Context
+
+_PATH = re.compile(r"(?<![\w/.:-])(?:\./)?([\w.-]+(?:/[\w.-]+)*\.[A-Za-z]\w*)")
+
+
+class Requirement(msgspec.Struct):
+    requirement: str
+    met: bool
+    evidence: str = ""
+
+
+async def written(context: Context, under: str, cites: Literal["any", "touched"] = "any") -> Result:
+    """The ticket adds a file with something in it to that folder, and writes over none."""
+    span, store = context.request.change[HOME], context.shop.checkouts[context.request.sites[HOME].root].store
+    edits = store.edits(span.start.tree, span.tip.tree)
+    own = [edit for edit in edits if edit.path.startswith(f"{under}/")]
+    if overwritten := [edit.path for edit in own if edit.old]:
+        raise ActionFailed(
+            f"{overwritten[0]} was there before. Put it back with git show, and add -v2 to your own name."
+        )
+    texts = {edit.path: (context.read(edit.path) or b"").decode(errors="replace") for edit in own}
+    if not (file := next((path for path, text in texts.items() if text.strip()), None)):
+        raise ActionFailed(f"Nothing is written under {under}/.")
+    if cites == "touched":
+        touched, present = {edit.path for edit in edits}, store.entries(span.tip.tree)
+        folders = {path.partition("/")[0] for path in present if "/" in path}
+        named = {path for text in texts.values() for path in _PATH.findall(text)} - touched
+        if untouched := sorted(path for path in named if path in present or path.partition("/")[0] in folders):
+            raise ActionFailed(f"It names files that the change does not touch: {', '.join(untouched)}.")
+    return Result("done", file, outputs={"file": file})
+
+
+async def all_met(context: Context, requirements: list[object]) -> Result:
+    """An approval does not count against the reviewer's own list."""
+    try:
+        listed = msgspec.convert(requirements, list[Requirement], strict=False)
+    except msgspec.ValidationError as error:
+        return Result("no-report", f"The reviewer's requirements are malformed: {error}.")
+    if not listed:
+        return Result("no-report", "The reviewer lists no requirement.")
+    if unmet := [each for each in listed if not (each.met and each.evidence.strip())]:
+        raise ActionFailed(
+            "\n".join(f"Not met: {each.requirement} ({each.evidence or 'no evidence'})" for each in unmet)
+        )
+    return Result("done", f"{count(len(listed), 'requirement')} met, by the reviewer's account")
