@@ -53,7 +53,7 @@ class Bench:
 @pytest.fixture
 def make_bench(tmp_path, monkeypatch):
     def make(settings):
-        programs = ("bwrap", "srt", "node") if settings == RUNTIME else ("bwrap",)
+        programs = ("bwrap", "srt", "node") if getattr(settings, "backend", None) == "runtime" else ("bwrap",)
         monkeypatch.setenv("PATH", ":".join([*(str(need(name).parent) for name in programs), "/usr/bin", "/bin"]))
         monkeypatch.setenv("HOME", str(tmp_path / "home"))
         for name in list(os.environ):

@@ -32,5 +32,9 @@ class LaunchError(AndonError):
     """A step could not be prepared or started. Neither the agent nor the change is to blame."""
 
 
+class OverLimit(AndonError):
+    """A job took more memory, processes or disk than it may."""
+
+
 def in_words(error: Exception) -> str:
     return error.in_full() if isinstance(error, AndonError) else str(error)

@@ -22,7 +22,7 @@ ENDED: tuple[State, ...] = ("merged", "done", "rejected", "dropped")
 
 _STATES: dict[State, str] = {
     "stopped": "launch stalled no-report blocked no-change checks unrunnable review perimeter proof seal references "
-    "integration",
+    "integration resources",
     "waiting": "question missing-components questioning",
     "paused": "budget usage-limit login retry-later requested",
 }

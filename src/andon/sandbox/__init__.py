@@ -17,7 +17,7 @@ def open_sandbox(settings: SandboxSettings | Literal["none"], state: Path) -> Sa
     if (settings.backend or ("runtime" if sys.platform == "darwin" else "bubblewrap")) == "runtime":
         from andon.sandbox.runtime import Runtime
 
-        return Runtime(state, shares_loopback=settings.loopback == "shared")
+        return Runtime(state, settings)
     from andon.sandbox.bubblewrap import Bubblewrap
 
-    return Bubblewrap(state)
+    return Bubblewrap(state, settings)

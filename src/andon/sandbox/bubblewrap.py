@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Final
 
 from andon.core.errors import LaunchError
+from andon.core.settings import SandboxSettings
 from andon.sandbox import diagnosis, mount_points, system
 from andon.sandbox.job import Exit, Job, Mount
 from andon.sandbox.layout import Inputs, find_layout
@@ -27,8 +28,8 @@ from andon.system.tasks import to_the_end
 class Bubblewrap:
     kind: Final = "bubblewrap"
 
-    def __init__(self, state: Path) -> None:
-        self._state = os.path.realpath(state)
+    def __init__(self, state: Path, settings: SandboxSettings) -> None:
+        self._state, self._settings = os.path.realpath(state), settings
         self._program = shutil.which("bwrap")
         self._idle_watchdogs: list[Watchdog] = []
 
@@ -50,7 +51,7 @@ class Bubblewrap:
             raise LaunchError(missing.cause, missing.remedy)
         async with AsyncExitStack() as services:
             stack = services.enter_context(ExitStack())
-            supervisor = Supervisor(job, stack)
+            supervisor = Supervisor(job, stack, self._settings)
             argv, variables, descriptors, gateway = job.argv, {}, [], None
             if job.network:
                 from andon.sandbox.gateway import Gateway

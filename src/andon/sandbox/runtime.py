@@ -19,6 +19,7 @@ from typing import Final, NamedTuple
 from msgspec.structs import replace
 
 from andon.core.errors import LaunchError, UsageError
+from andon.core.settings import SandboxSettings
 from andon.sandbox import diagnosis, system
 from andon.sandbox.in_place import Scene, keep, set_out
 from andon.sandbox.job import Exit, Job, Mount
@@ -58,8 +59,9 @@ class Runtime:
     kind: Final = "runtime"
     has_overlays = False
 
-    def __init__(self, state: Path, *, shares_loopback: bool = False) -> None:
-        self._state, self._shares_loopback = Path(os.path.realpath(state)), shares_loopback
+    def __init__(self, state: Path, settings: SandboxSettings) -> None:
+        self._state, self._settings = Path(os.path.realpath(state)), settings
+        self._shares_loopback = settings.loopback == "shared"
         self._python = os.path.realpath(sys.executable)
 
     def probe(self) -> str:
@@ -76,7 +78,7 @@ class Runtime:
             argv = (self._python, "-I", "-S", "-c", _TRIAL, str(log), str(listener.getsockname()[1]))
             job = Job(argv, Mount(files, Path(name, "checkout"), "write"), log, 60)
             try:
-                ended = thread.submit(asyncio.run, Runtime(self._state).run(job)).result()
+                ended = thread.submit(asyncio.run, Runtime(self._state, SandboxSettings()).run(job)).result()
             except LaunchError as error:
                 raise diagnosis.runtime_fails(error.cause.partition(": ")[2]) from error
             if ended.code:
@@ -91,7 +93,7 @@ class Runtime:
         async with set_out(job, lambda stack: self._prepare(job, stack)) as prepared, AsyncExitStack() as services:
             scene, rules, variables, plan, wrapped = prepared
             stack = services.enter_context(ExitStack())
-            supervisor = Supervisor(job, stack)
+            supervisor = Supervisor(job, stack, self._settings, [scene.home, plan.parent])
             reader, report = os.pipe()
             os.set_blocking(reader, False)
             reports = stack.enter_context(io.FileIO(reader))

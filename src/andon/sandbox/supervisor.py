@@ -1,6 +1,7 @@
 """Watches a job's process, whatever its backend: its output, its limits and its end."""
 
 import asyncio
+import io
 import os
 import subprocess
 import sys
@@ -11,7 +12,9 @@ from pathlib import Path
 from typing import Literal
 
 from andon.core.errors import LaunchError
+from andon.core.settings import SandboxSettings
 from andon.sandbox.job import Job
+from andon.sandbox.limits import Limits
 from andon.sandbox.output import BoundedLog, Lines
 
 GRACE = 2.0
@@ -24,7 +27,10 @@ Ending = Literal["exited", "finished", "timeout", "idle"]
 class Supervisor:
     """The process is given `status_descriptor` to report on, and must close it only when the job is over."""
 
-    def __init__(self, job: Job, stack: ExitStack) -> None:
+    def __init__(self, job: Job, stack: ExitStack, settings: SandboxSettings, scratch: Sequence[Path] = ()) -> None:
+        """`scratch` are the folders on disk that the job can write besides its mounts."""
+        written = (mount.source for mount in (job.workspace, *job.mounts) if mount.mode == "write")
+        self._limits = Limits(settings, [*written, *scratch])
         self.log = BoundedLog(job.log)
         stack.callback(self.log.close)
         self.status = bytearray()
@@ -53,11 +59,11 @@ class Supervisor:
         output = self._pipe(self._see_lines)[1] if self._job.on_line else errors
         with self._child_ends:
             try:
-                return subprocess.Popen(
+                process = subprocess.Popen(
                     argv,
                     env=env,
                     cwd=cwd,
-                    stdin=self._child_ends.enter_context(open(self._job.stdin or os.devnull, "rb", 0)),
+                    stdin=self._child_ends.enter_context(io.FileIO(self._job.stdin or os.devnull)),
                     stdout=output,
                     stderr=errors,
                     pass_fds=(self.status_descriptor, *descriptors),
@@ -66,6 +72,8 @@ class Supervisor:
                 )
             except (OSError, ValueError) as error:
                 raise launch_error(self._job, str(error)) from error
+        self._stack.callback(asyncio.create_task(self._limits.watch(process.pid, self.fail)).cancel)
+        return process
 
     def note(self, text: str) -> None:
         self.log.write(os.fsencode(f"[andon: {text}]\n"))

@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack, ExitStack
 from pathlib import Path
 from typing import Final
 
+from andon.core.settings import SandboxSettings
 from andon.sandbox import system
 from andon.sandbox.in_place import Scene, keep, set_out
 from andon.sandbox.job import Exit, Job, Mount, Network
@@ -30,7 +31,7 @@ class Uncontained:
 
     async def run(self, job: Job) -> Exit:
         async with set_out(job, lambda stack: Scene(job, self._state, stack)) as scene, AsyncExitStack() as services:
-            supervisor = Supervisor(job, services.enter_context(ExitStack()))
+            supervisor = Supervisor(job, services.enter_context(ExitStack()), SandboxSettings(), [scene.home])
             proxies = {name: value for name, value in os.environ.items() if name.lower() in _PROXY_VARIABLES}
             toolbox = find_tools(system.home(), search_path())
             is_online = job.network.hosts or job.network.public

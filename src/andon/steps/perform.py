@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from andon.agents.agent import Watcher
-from andon.core.errors import AndonError, in_words
+from andon.core.errors import AndonError, OverLimit, in_words
 from andon.core.requests import Request
 from andon.core.results import Result
 from andon.steps import agent, check, merge
@@ -18,7 +18,9 @@ async def perform(shop: Workshop, request: Request, watcher: Watcher) -> Result:
     except (AndonError, OSError) as error:
         if not (result := await interrupt(shop, request)):
             raise
-        return replace(result, outcome="launch", detail=in_words(error))
+        return replace(
+            result, outcome="resources" if isinstance(error, OverLimit) else "launch", detail=in_words(error)
+        )
 
 
 async def _dispatch(shop: Workshop, request: Request, watcher: Watcher) -> Result:

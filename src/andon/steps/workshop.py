@@ -52,9 +52,8 @@ class Workshop:
         return self._agents[key]
 
     def sandbox(self, site: Site) -> Sandbox:
-        chosen = site.settings.sandbox
-        if (key := chosen if chosen == "none" else (chosen.backend, chosen.loopback)) not in self._sandboxes:
-            self._sandboxes[key] = open_sandbox(chosen, self.state)
+        if (key := site.settings.sandbox) not in self._sandboxes:
+            self._sandboxes[key] = open_sandbox(key, self.state)
         return self._sandboxes[key]
 
     def environment(self, site: Site) -> Environment:
