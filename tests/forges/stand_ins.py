@@ -88,7 +88,7 @@ class StandIn:
         return trouble[1]
 
     def route(self, line, asked):
-        for pattern, serve_it in self.routes().items():
+        for pattern, serve_it in {r"GET ~/labels": lambda _: [{"name": "andon"}], **self.routes()}.items():
             if found := re.fullmatch(pattern.replace("~", self.prefix), line):
                 body = serve_it(
                     asked, *(int(each) if re.fullmatch(r"\d{1,9}", each) else each for each in found.groups())

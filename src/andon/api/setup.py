@@ -3,33 +3,41 @@
 import asyncio
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 from andon.agents import CLIS, detect_agent
 from andon.api.session import Session
 from andon.core.change import HOME
 from andon.core.errors import AndonError, UsageError
 from andon.core.events import Site
-from andon.core.settings import Settings
+from andon.core.settings import ForgeKind, Settings
 from andon.core.text import one_line
 from andon.core.units import count
 from andon.core.wave import Overrides
 from andon.engine.engine import Engine
 from andon.engine.preflight import describe_agents, try_base
 from andon.git.command import Git
+from andon.git.upstream import Upstream
 from andon.project.config import NAME, read_settings
 from andon.project.flows import read_flow
+from andon.project.forges import open_forge
 from andon.project.plan import read_plan
-from andon.project.starter import starter_config
+from andon.project.starter import find_remote, starter_config
 from andon.project.survey import base_branch, read_rules
 from andon.system.places import user_settings_file
 
 _OLDEST_GIT = (2, 38)
 
 
-def init(session: Session, *, force: bool = False) -> Path:
+Ask = Callable[[str, Mapping[str, str]], str]
+"""Puts a question, with each answer and what it means, and gives the one chosen."""
+
+
+def init(session: Session, *, force: bool = False, ask: Ask | None = None) -> Path:
+    """With nobody to ask, changes land locally, and the file shows the other way."""
     path = Path(session.project, NAME)
     if path.exists() and not force:
         raise UsageError(f"{NAME} is there already.", "Edit it, or replace it: andon init --force")
@@ -37,7 +45,16 @@ def init(session: Session, *, force: bool = False) -> Path:
         cli = detect_agent().cli
     except UsageError:
         cli = None
-    path.write_text(starter_config(path.parent, cli or next(iter(CLIS))), encoding="utf-8")
+    remote, by_request = find_remote(session.checkouts[session.project].repository), False
+    if remote and ask:
+        ways = {
+            "local": "on your own branch, which you push",
+            "pull-request": f"as pull requests to {remote.base} on {remote.page}",
+        }
+        if (by_request := ask("How should signed changes land?", ways) == "pull-request") and not remote.kind:
+            remote = remote._replace(kind=ask("Which forge is that?", dict.fromkeys(get_args(ForgeKind), "")))
+    text = starter_config(path.parent, cli or next(iter(CLIS)), remote, by_request=by_request)
+    path.write_text(text, encoding="utf-8")
     return path
 
 
@@ -66,6 +83,8 @@ def diagnose(session: Session) -> Iterator[Finding]:
     yield _try("agent", lambda: _agents(engine, Path(site.root) if site else session.folder, settings))
     if site:
         yield _try("plan", lambda: count(len(read_plan(Path(session.project), settings).tickets), "ticket"))
+    if site and settings.by_request:
+        yield _try("forge", lambda: _forge(session, site))
     if site and not sandbox.fault:
         yield _try("checks", lambda: _checks(engine, site))
     if site:
@@ -89,6 +108,13 @@ def try_notices(session: Session) -> Iterator[Finding]:
         except Undelivered as error:
             cause = f"{name_of(channel).capitalize()} {error.cause}."
             yield Finding(channel.kind, fault=UsageError(cause, f"Check it in {user_settings_file()}"))
+
+
+def _forge(session: Session, site: Site) -> str:
+    checkout, remote = session.checkouts[site.root], site.settings.hosting.remote
+    open_forge(checkout.repository, site.settings).probe()
+    Upstream(checkout, remote, site.base).fetch()
+    return f"changes land as pull requests to {site.base} on {remote}"
 
 
 def _either(words: Sequence[str]) -> str:

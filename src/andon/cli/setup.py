@@ -1,20 +1,37 @@
 """init and doctor."""
 
+import sys
 from argparse import Namespace
+from collections.abc import Mapping
 
 from andon.api import setup as api
 from andon.api.session import Session
 from andon.cli.progress import Progress
-from andon.cli.terminal import Line, Styled, command, explain, quoted, say, show
+from andon.cli.terminal import Line, Styled, bold, command, dim, explain, quoted, say, show, table
 
 
 def init(args: Namespace) -> int:
-    path = api.init(Session(), force=args.force)
+    has_human = sys.stdin.isatty() and sys.stdout.isatty()
+    path = api.init(Session(), force=args.force, ask=_choose if has_human else None)
     say(f"Wrote {path.name}:\n")
     show(quoted(path.read_text(encoding="utf-8").splitlines()))
     say()
     say("Try it with ", command("andon doctor"), ", and commit it to share it with your team.")
     return 0
+
+
+def _choose(question: str, answers: Mapping[str, str]) -> str:
+    numbered = {str(number): answer for number, answer in enumerate(answers, 1)}
+    say(bold(question))
+    show(table([[f"  {number}", answer, dim(answers[answer])] for number, answer in numbered.items()]))
+    while True:
+        try:
+            typed = input(f"Choose {', '.join(numbered)} [1]: ").strip().lower() or "1"
+        except EOFError:
+            typed = "1"
+        if (chosen := numbered.get(typed, typed)) in answers:
+            say()
+            return chosen
 
 
 def doctor(args: Namespace) -> int:

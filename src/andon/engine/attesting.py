@@ -57,7 +57,8 @@ def vouch(records: Records, checkouts: Checkouts, key: Key, name: str, terms: Gr
     from andon.project.config import read_settings
 
     base = read_settings(Path(terms.project))[0].base
-    root = _root(checkouts, terms.project, f"refs/heads/{base}" if base else "HEAD")
+    branch = checkouts[terms.project].repository.branch(base) if base else None
+    root = _root(checkouts, terms.project, branch.tip.commit if branch else "HEAD")
     public = make_key(file := records.grant_keys / name)
     statement = GrantStatement(name, by, public, root, terms.scopes, str(terms.cap), int(time.time()), int(terms.until))
     text = msgspec.json.encode(statement).decode()

@@ -23,6 +23,12 @@ def read_settings(root: Path, config: str | None = None) -> tuple[Settings, Docu
 
 
 def _check(settings: Settings, document: Document) -> None:
+    if settings.by_request and settings.push:
+        raise document.fault(("push",), "with `land: pull-request`, the base is never pushed.", "Keep one of them.")
+    if settings.tracker and settings.plan:
+        raise document.fault(("plan",), "the `tracker` takes its place, so it would not be read.", "Keep one of them.")
+    if settings.tracker and "," in settings.tracker.label:
+        raise document.fault(("tracker", "label"), "a forge would take this for several.", "Name one, with no comma.")
     for role, agent in settings.agents.items():
         _check_agent(agent, ("agents", role), document)
     for name, check in settings.all_checks.items():

@@ -12,6 +12,8 @@ from andon.project.plan import Plan
 def with_requests(plan: Plan, checkout: Checkout, settings: Settings, base: str) -> Plan:
     """Fetches the base. A ticket is done by its merged request, since a squash can drop the trailers."""
     forge, upstream = open_forge(checkout.repository, settings), Upstream(checkout, settings.hosting.remote, base)
+    # A token that has expired should be met now, and not after the night's work.
+    forge.probe()
     upstream.fetch()
     requested, merged, tickets = upstream.requested(), upstream.merged(), dict(plan.tickets)
     newly = []

@@ -3,16 +3,50 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import yaml
 
 from andon.core.settings import Check
 from andon.ecosystems import detect_checks, suggestions
+from andon.git.repository import Repository
+from andon.project.forges.address import kind_of, remote_page
 
 
-def starter_config(root: Path, cli: str) -> str:
-    return "\n".join(_lines(root, cli)) + "\n"
+class Remote(NamedTuple):
+    name: str
+    page: str
+    base: str
+    """Its default branch."""
+    kind: str | None
+    """None if its address does not tell."""
+
+
+def find_remote(repository: Repository) -> Remote | None:
+    """`origin`, or the only one, if it could be on a forge."""
+    names = repository.git("remote").split()
+    name = names[0] if len(names) == 1 else "origin"
+    if not (page := remote_page(repository, name)):
+        return None
+    head = repository.git.run("symbolic-ref", "--quiet", f"refs/remotes/{name}/HEAD").stdout.decode().strip()
+    base = head.removeprefix(f"refs/remotes/{name}/") or repository.current_branch() or "main"
+    return Remote(name, page, base, kind_of(page))
+
+
+def starter_config(root: Path, cli: str, remote: Remote | None = None, *, by_request: bool = False) -> str:
+    return "\n".join([*_lines(root, cli), *(_landing(remote, by_request) if remote else ())]) + "\n"
+
+
+def _landing(remote: Remote, by_request: bool) -> Iterator[str]:
+    off, name = "# " * (not by_request), _scalar(remote.name)
+    yield "\n# Signed changes go to the forge as pull requests, and your own branches never move."
+    yield f"{off}land: pull-request"
+    yield f"{off}base: {_scalar(remote.base)}"
+    if not kind_of(remote.page) or remote.name != "origin":
+        others = "  # or github, gitlab" * (not remote.kind)
+        yield f"{off}forge: {{kind: {remote.kind or 'gitea'}, remote: {name}}}{others}"
+    yield "\n# The issues that have this label are the plan.\n# tracker: {label: andon}"
 
 
 def _lines(root: Path, cli: str) -> Iterator[str]:

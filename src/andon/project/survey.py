@@ -86,7 +86,8 @@ def base_branch(repository: Repository, settings: Settings) -> str:
         raise UsageError(
             f"{name} is a ticket's branch, not one to land on.", "Switch to your base branch: git switch -"
         )
-    if not repository.branch(name):
+    # Pull requests start from the remote's branch, which this clone need not have.
+    if not (settings.by_request and settings.base) and not repository.branch(name):
         if not settings.base:
             raise UsageError(f"The branch {name} has no commit yet.", 'Make one: git add -A && git commit -m "Start"')
         others = repository.git("branch", "--format=%(refname:short)").split()

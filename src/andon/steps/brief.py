@@ -1,7 +1,6 @@
 """Writes what an agent is told: the stable part first, so that the provider's cache holds across tickets."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator
 
 from andon.checks.digest import digest
@@ -10,7 +9,7 @@ from andon.core.flow import HOST
 from andon.core.requests import Request
 from andon.core.results import CheckResult, Result
 from andon.core.seal import SHEET, SPECS, TESTS
-from andon.core.text import listed
+from andon.core.text import fenced, listed
 from andon.git.checkout import Checkouts
 from andon.steps.outline import Outline, outline
 
@@ -64,7 +63,7 @@ def brief(request: Request, checkouts: Checkouts) -> str:
         work = {name: Span(source.origin[name].tip, span.tip) for name, span in source.change.items()}
         diff, room = outline(checkouts, request.sites, work).diff, _DIFF_BYTES["review"] // len(request.sources)
         cut = f"The diff goes on for {len(diff) - room} characters more." * (len(diff) > room)
-        sections += [f"## Candidate {source.name}", _fenced(source.summary), _fenced(diff[:room], "diff"), cut]
+        sections += [f"## Candidate {source.name}", fenced(source.summary), fenced(diff[:room], "diff"), cut]
     return "\n\n".join(filter(None, sections)) + "\n"
 
 
@@ -77,9 +76,9 @@ def _task(request: Request) -> str:
 
 def _inputs(request: Request) -> Iterator[str]:
     for name, summary in request.earlier.items():
-        yield f"## What the step {name} reported\n\n{_fenced(summary)}"
+        yield f"## What the step {name} reported\n\n{fenced(summary)}"
     if request.inputs:
-        yield f"## Inputs\n\n{_fenced(json.dumps(request.inputs, ensure_ascii=False, indent=1), 'json')}"
+        yield f"## Inputs\n\n{fenced(json.dumps(request.inputs, ensure_ascii=False, indent=1), 'json')}"
     if request.step.outputs:
         wanted = [f"`{name}` ({kind.replace('?', ', optional')})" for name, kind in request.step.outputs.items()]
         fixed = [f"`{path}` must be {json.dumps(value)}." for path, value in request.step.matches.items()]
@@ -178,9 +177,9 @@ def _to_fix(request: Request) -> Iterator[str]:
         if cause.outcome == "revised":
             yield f"The human who signs asks for this change:\n\n{cause.detail}"
         elif cause.outcome == "referred":
-            yield f"A writer sends this back:\n\n{_fenced(cause.detail)}"
+            yield f"A writer sends this back:\n\n{fenced(cause.detail)}"
         elif cause.outcome == "unproved":
-            yield _fenced(cause.detail)
+            yield fenced(cause.detail)
         elif cause.outcome == "conflict":
             yield f"{cause.detail} Keep what both sides meant, and leave no conflict marker."
         elif not cause.checks and not (cause.report and cause.report.findings) and cause.detail:
@@ -191,7 +190,7 @@ def _to_fix(request: Request) -> Iterator[str]:
         yield f"The check {_named(check)} is red."
         if check.already_red:
             yield f"Not yours to fix, since they fail on the base too: {_names(check.already_red, 5)}."
-        yield _fenced(digest(check.output, check.failed, _OUTPUT_BYTES // len(red)))
+        yield fenced(digest(check.output, check.failed, _OUTPUT_BYTES // len(red)))
 
 
 def _work_so_far(request: Request, change: Outline) -> Iterator[str]:
@@ -199,7 +198,7 @@ def _work_so_far(request: Request, change: Outline) -> Iterator[str]:
         yield from _evidence(request, change)
     yield "## The change" if request.step.report == "review" else "## The work so far, already in the working tree"
     if len(change.diff) <= _DIFF_BYTES["work" if request.step.subject else request.step.report]:
-        yield _fenced(change.diff, "diff")
+        yield fenced(change.diff, "diff")
     else:
         yield f"Read it with {_diff_commands(request)}. It touches: {_names(change.files, _MOST_NAMES)}."
 
@@ -220,7 +219,7 @@ def _evidence(request: Request, change: Outline) -> Iterator[str]:
             *(f"Chose: {text}" for text in report.choices),
             *(f"Not verified: {text}" for text in report.unverified),
         ]
-        yield f"## The author's account\n\n{_fenced(chr(10).join([report.summary, *claims]))}"
+        yield f"## The author's account\n\n{fenced(chr(10).join([report.summary, *claims]))}"
     if request.previous and request.previous.report and request.previous.report.findings:
         earlier = _bullets(f"[{finding.severity}] {finding}" for finding in request.previous.report.findings)
         yield f"## Findings of the last review\n\nStart by checking that each is dealt with.\n\n{earlier}"
@@ -236,9 +235,3 @@ def _names(names: tuple[str, ...], most: int) -> str:
 
 def _bullets(lines: Iterable[str]) -> str:
     return "\n".join(f"- {line}" for line in lines)
-
-
-def _fenced(text: str, language: str = "") -> str:
-    """The fence is longer than any in the text, so the text cannot close it and speak as the brief."""
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"

@@ -63,6 +63,9 @@ class Remark(NamedTuple):
 
 
 class Forge(Protocol):
+    def probe(self) -> None:
+        """Refuses unless the token can read the repository."""
+
     def issues(self, label: str) -> Iterable[Issue]:
         """The open ones. A forge may give more than have the label."""
 

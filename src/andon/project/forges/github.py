@@ -32,6 +32,9 @@ class GitHub:
     def _list(self, path: str, **options: Any) -> Iterator[Any]:
         return self._api.pages(path, **options)
 
+    def probe(self) -> None:
+        self._api.get("labels")
+
     def issues(self, label: str) -> Iterable[Issue]:
         return map(as_issue, self._list("issues", state="open", labels=label))
 

@@ -17,6 +17,9 @@ class GitLab:
         api = f"{address.scheme}://{address.host}/api/v4"
         self._api = Client(api, f"projects/{quote(address.path, '')}", token, login)
 
+    def probe(self) -> None:
+        self._api.get("labels")
+
     def issues(self, label: str) -> Iterable[Issue]:
         return map(_issue, self._api.pages("issues", state="opened", labels=label))
 
