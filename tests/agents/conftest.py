@@ -1,8 +1,10 @@
 import asyncio
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from support.model_server import MockModel
 from support.tools import need
 
 from andon.agents import open_agent
@@ -28,7 +30,7 @@ class Desk:
         for folder in (self.home, self.files, self.folder):
             folder.mkdir(parents=True)
         self.backend, self.timeout, self.budget = SandboxSettings(), 120, float("inf")
-        self.activities, self.charges = [], []
+        self.settings, self.activities, self.charges = AgentSettings(cli="claude"), [], []
 
     def activity(self, text):
         self.activities.append(text)
@@ -55,7 +57,7 @@ class Desk:
         usual = {"role": "builder", "ticket": "T1", "step": "build", "number": 1, "model": "mid", "effort": "medium"}
         usual |= {"writes": True, "schema": SCHEMA, "instructions": ""}
         call = Call(**usual | fields, folder=self.folder, folder_inside=sandbox.inside(mount))
-        return asyncio.run(open_agent(settings or AgentSettings(cli="claude")).call(call, launch, self))
+        return asyncio.run(open_agent(settings or self.settings).call(call, launch, self))
 
     def install(self, name, script):
         program = self.root / "bin" / name
@@ -74,3 +76,10 @@ def desk(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("PATH", f"{tmp_path}/bin:{bubblewrap.parent}:/usr/bin:/bin")
     return Desk(tmp_path)
+
+
+@pytest.fixture
+def serve():
+    """Starts a model that plays these steps."""
+    with ExitStack() as stack:
+        yield lambda *steps: stack.enter_context(MockModel([{"match": "", "steps": steps}]))

@@ -1,12 +1,10 @@
-"""The real Claude Code, in the real sandbox, against the scripted model."""
+"""What is particular to Claude Code: the real one, in the real sandbox, against the scripted model."""
 
 import json
 import os
 import subprocess
-from contextlib import ExitStack
 
 import pytest
-from support.model_server import MockModel
 from support.tools import need
 
 from andon.agents import open_agent
@@ -26,24 +24,21 @@ def claude(**settings):
 
 
 @pytest.fixture
-def play(desk, monkeypatch):
+def play(desk, serve, monkeypatch):
     monkeypatch.setenv("PATH", str(need("claude").parent), prepend=os.pathsep)
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-key")
     monkeypatch.setenv("CLAUDE_CODE_MAX_RETRIES", "1")
-    with ExitStack() as stack:
 
-        def start(*steps):
-            model = stack.enter_context(MockModel([{"match": "", "steps": steps}]))
-            monkeypatch.setenv("ANTHROPIC_BASE_URL", model.url)
-            return model
+    def start(*steps):
+        model = serve(*steps)
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", model.url)
+        return model
 
-        yield start
+    return start
 
 
-@pytest.mark.parametrize("backend", ["bubblewrap", "none"])
-def test_a_call_works_reports_and_never_holds_the_key(desk, play, backend):
-    if backend == "none":
-        desk.backend = "none"
+def test_a_call_with_no_sandbox_never_holds_the_key_either(desk, play):
+    desk.backend = "none"
     model = play(bash("env > seen"), REPORT)
     reply = desk.call(brief="Long. " * 30_000)
     assert (reply.ending, reply.report) == ("reported", {"status": "done"})
@@ -158,28 +153,14 @@ def test_a_conversation_goes_on_and_is_charged_once(desk, play, monkeypatch, bac
     assert "FIRST-BRIEF" not in json.dumps(model.requests[-1]["body"])
 
 
-def test_a_stalled_call_can_go_on(desk, play):
-    play(bash("sleep 100"))
-    desk.timeout = 5
-    assert desk.call(brief="FIRST-BRIEF").ending == "stalled"
-    desk.timeout = 120
-    desk.charges.clear()
-    model = play(REPORT)
-    reply = desk.call(continues=True)
-    assert "FIRST-BRIEF" in json.dumps(model.requests[0]["body"])
-    assert reply.usd in (None, pytest.approx(desk.charges[0].usd))
-
-
 @pytest.mark.parametrize(
     ("step", "ending", "requests"),
     [
-        ({"status": 401}, "login", 1),
-        ({"status": 529}, "retry-later", 2),
         ({"status": 429}, "retry-later", 2),
         ({"status": 400, "error": {"message": "Your credit balance is too low to access the API."}}, "login", 1),
         ({"tools": [{"name": "StructuredOutput", "input": {"status": "maybe"}}]}, "no-report", 5),
     ],
-    ids=["refused", "overloaded", "rate", "credit", "invalid"],
+    ids=["rate", "credit", "invalid"],
 )
 def test_failures_are_named(desk, play, step, ending, requests):
     model = play(step)
@@ -206,12 +187,6 @@ def test_a_plan_limit_says_when_it_ends(desk, play, monkeypatch):
     play({"status": 429, "headers": {f"anthropic-ratelimit-unified-{name}": value for name, value in limit.items()}})
     reply = desk.call()
     assert (reply.ending, reply.resets_at, reply.report) == ("usage-limit", 4_000_000_000, None)
-
-
-def test_a_spent_budget_stops_the_next_request(desk, play):
-    model = play(bash("true"))
-    desk.budget = 200
-    assert (desk.call().ending, len(model.requests)) == ("budget", 2)
 
 
 def test_a_call_s_own_cap_stops_it(desk, play):

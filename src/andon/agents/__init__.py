@@ -10,13 +10,19 @@ from andon.core.errors import UsageError
 from andon.core.settings import AgentSettings
 
 
-class Cli(NamedTuple):
+class Known(NamedTuple):
     module: str
     adapter: str
     install: str
 
 
-CLIS = {"claude": Cli("andon.agents.claude", "ClaudeCode", "npm install -g @anthropic-ai/claude-code")}
+CLIS = {
+    "claude": Known("andon.agents.claude", "ClaudeCode", "npm install -g @anthropic-ai/claude-code"),
+    "codex": Known("andon.agents.codex", "Codex", "npm install -g @openai/codex"),
+    "gemini": Known("andon.agents.gemini", "GeminiCli", "npm install -g @google/gemini-cli"),
+    "opencode": Known("andon.agents.opencode", "Opencode", "npm install -g opencode-ai"),
+    "pi": Known("andon.agents.pi", "Pi", "npm install -g @earendil-works/pi-coding-agent"),
+}
 """By the program's name, in order of preference."""
 SCRIPTED = "(scripted)"
 """Stands for the program in a rehearsal, whose `profile` is the script."""

@@ -2,67 +2,26 @@
 
 import os
 import re
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Iterator
+from datetime import UTC, datetime
 
 import msgspec
 
-from andon.agents.agent import Reply, Watcher
-from andon.agents.anthropic_login import Login, LoginLapsed
-from andon.agents.anthropic_prices import price
-from andon.agents.anthropic_requests import objection
-from andon.agents.metering import Document, DocumentMeter
-from andon.core.units import Usage
-from andon.sandbox.job import Answer, Forward, Headers, Meter
+from andon.agents import anthropic_requests
+from andon.agents.agent import Reply
+from andon.agents.metering import Document, Tally
+from andon.agents.prices import Counts
+from andon.agents.provider import ModelApi, Wish, no_credit
+from andon.sandbox.job import Forward, Headers
 
-DEFAULT_URL = "https://api.anthropic.com"
-_NEEDED = re.compile(r"/v1/messages(/count_tokens)?(\?[\w=&-]*)?")
-_CHARACTERS_PER_TOKEN = 4
-
-
-class Anthropic:
-    url_variable = "ANTHROPIC_BASE_URL"
-
-    def __init__(self, login: Login, watcher: Watcher, tools: Collection[str] = ()) -> None:
-        self.refusal: Reply | None = None
-        """Why the call may ask nothing more, which the program's own account of its end cannot tell."""
-        self.metered = Usage()
-        self._login, self._watcher, self._tools = login, watcher, tools
-
-    def route(self, method: str, target: str, headers: Headers, body: bytes) -> Forward | Answer:
-        if method != "POST" or not _NEEDED.fullmatch(target):
-            return _error(404, "not_found_error", "andon's proxy does not serve this")
-        if reason := objection(body, self._tools):
-            return _error(400, "invalid_request_error", f"andon: {reason}")
-        if not self.refusal and not self._watcher.may_spend():
-            self.refusal = Reply("budget", detail="the budget is spent")
-        if not self.refusal:
-            try:
-                own = {name: value for name, value in headers.items() if name not in ("authorization", "x-api-key")}
-                url = (os.environ.get(self.url_variable) or DEFAULT_URL).rstrip("/")
-                return Forward(url + target, own | _custom_headers() | self._login.headers())
-            except LoginLapsed as lapse:
-                self.refusal = Reply("login", detail=str(lapse))
-        # The one status that clients do not retry.
-        return _error(400, "invalid_request_error", f"andon: {self.refusal.detail}")
-
-    def meter(self, status: int, headers: Headers) -> Meter:
-        if status == 401:
-            self.refusal = Reply("login", detail=self._login.refused())
-        tally = _Tally()
-        return DocumentMeter(headers, tally.see, lambda: self._charge(tally.usage()))
-
-    def _charge(self, usage: Usage) -> None:
-        if usage.tokens or usage.cache_reads:
-            self.metered += usage
-            self._watcher.spent(usage)
+_SPEND_LIMIT = re.compile(r"your specified (?:\w+ )?API usage limits(?:.* on (\d{4}-\d\d-\d\d) at (\d\d:\d\d) UTC)?")
 
 
 class _CacheWrites(msgspec.Struct):
     ephemeral_1h_input_tokens: int = 0
 
 
-class _Counts(msgspec.Struct):
+class _Usage(msgspec.Struct):
     input_tokens: int = 0
     output_tokens: int = 0
     cache_creation_input_tokens: int = 0
@@ -70,44 +29,45 @@ class _Counts(msgspec.Struct):
     cache_creation: _CacheWrites = msgspec.field(default_factory=_CacheWrites)
 
 
-class _Tally:
-    """The usage of one answer. Each figure in a stream is a total so far, so the latest replaces the others."""
-
+class _Tally(Tally):
     def __init__(self) -> None:
-        self._model = ""
-        self._counts = _Counts()
-        self._uncounted_characters = 0
+        super().__init__()
+        self._figures: Document = {}
 
-    def see(self, event: Document) -> None:
-        # A gateway in between may send shapes of its own.
-        with suppress(msgspec.ValidationError, AttributeError):
-            message = event.get("message") or event
-            self._model = str(message.get("model") or self._model)
-            if usage := message.get("usage"):
-                figures = {name: figure for name, figure in usage.items() if figure}
-                self._counts = msgspec.convert(msgspec.to_builtins(self._counts) | figures, _Counts)
-                self._uncounted_characters = 0
-            elif event.get("type") == "content_block_delta":
-                delta = event.get("delta", {})
-                self._uncounted_characters += sum(len(delta.get(k, "")) for k in ("text", "thinking", "partial_json"))
-
-    def usage(self) -> Usage:
-        counts = self._counts
-        # Output is counted only at the end, which a cut stream never reaches.
-        output = counts.output_tokens + self._uncounted_characters // _CHARACTERS_PER_TOKEN
-        writes, reads = counts.cache_creation_input_tokens, counts.cache_read_input_tokens
-        long_writes = counts.cache_creation.ephemeral_1h_input_tokens
-        prices = price(self._model)
-        usd = prices.of(counts.input_tokens, output, reads, writes - long_writes, long_writes) if prices else None
-        return Usage(counts.input_tokens + writes + output, reads, usd)
+    def see(self, document: Document) -> None:
+        message = document.get("message") or document
+        self.model = str(message.get("model") or self.model)
+        self.is_whole |= document.get("type") in ("message", "message_stop")
+        if usage := message.get("usage"):
+            self._figures |= {name: figure for name, figure in usage.items() if figure}
+            used = msgspec.convert(self._figures, _Usage)
+            long = used.cache_creation.ephemeral_1h_input_tokens
+            short = used.cache_creation_input_tokens - long
+            self.counts = Counts(used.input_tokens, used.output_tokens, used.cache_read_input_tokens, short, long)
+            self.uncounted = 0
+        elif document.get("type") == "content_block_delta":
+            delta = document.get("delta", {})
+            self.uncounted += sum(len(delta.get(key, "")) for key in ("text", "thinking", "partial_json"))
 
 
-def _custom_headers() -> dict[str, str]:
-    """Claude Code's own setting for gateways. These often hold a key, so they too are added outside."""
-    lines = (line.partition(":") for line in os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines())
-    return {name.strip().lower(): value.strip() for name, colon, value in lines if colon}
+class Anthropic(ModelApi):
+    name, default_url, address_variable = "Anthropic", "https://api.anthropic.com", "ANTHROPIC_BASE_URL"
+    key_header = "x-api-key"
+    billed_paths, free_paths = r"/v1/messages(\?[\w=&-]*)?", r"/v1/messages/count_tokens(\?[\w=&-]*)?"
+    tally = _Tally
 
+    def wishes(self, body: bytes) -> Iterator[Wish]:
+        return anthropic_requests.wishes(body)
 
-def _error(status: int, kind: str, message: str) -> Answer:
-    body = msgspec.json.encode({"type": "error", "error": {"type": kind, "message": message}})
-    return Answer(status, body, {"content-type": "application/json", "x-should-retry": "false"})
+    def dead_end(self, error: Document, said: str) -> Reply | None:
+        """A subscription's limit is left to Claude Code, which knows whether it may go on past it."""
+        if limit := _SPEND_LIMIT.search(said):
+            ends = limit[1] and datetime.fromisoformat(f"{limit[1]}T{limit[2]}").replace(tzinfo=UTC).timestamp()
+            return Reply("usage-limit", detail=said, resets_at=ends or None)
+        return no_credit(said) if "credit balance is too low" in said else None
+
+    def forward(self, target: str, headers: Headers) -> Forward:
+        """Adds Claude Code's own setting for gateways. It often holds a key, so it is for that address alone."""
+        lines = (line.partition(":") for line in os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines())
+        custom = {name.strip().lower(): value.strip() for name, colon, value in lines if colon and not self._url}
+        return super().forward(target, {**headers, **custom})

@@ -12,16 +12,13 @@ from pathlib import Path
 
 import msgspec
 
+from andon.agents.provider import LoginLapsed
 from andon.core.errors import UsageError
 from andon.core.settings import AgentSettings
 
 TOKEN, BEARER, KEY = "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"
 _NEW_TOKEN = f"set {TOKEN} to a token from `claude setup-token`"
 _RENEW = f"Start `claude` once to renew it, or {_NEW_TOKEN}."
-
-
-class LoginLapsed(Exception):
-    """A pause rather than a mistake: the login was there, and can be renewed."""
 
 
 class _Subscription(msgspec.Struct, rename="camel"):

@@ -1,8 +1,10 @@
 """Finds what a request asks the provider to do on its own servers, which is a way around the sandbox's network."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 import msgspec
+
+from andon.agents.provider import Wish
 
 _PLAIN_SOURCES = ("base64", "text", "content")
 
@@ -26,22 +28,8 @@ class _Request(msgspec.Struct):
 _DECODER = msgspec.json.Decoder(_Request)
 
 
-def objection(body: bytes, tools: Collection[str]) -> str | None:
-    """Why a role with these tools may not send this, if it may not."""
-    try:
-        wishes = list(_wishes(_DECODER.decode(body)))
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        return f"the request cannot be read: {error}"
-    for wish, tool in wishes:
-        if tool is None:
-            return f"no role may ask the provider for {wish}"
-        if tool not in tools:
-            return f"this role may not ask the provider for {wish}; add {tool} to its `tools` in andon.yaml"
-    return None
-
-
-def _wishes(request: _Request) -> Iterator[tuple[str, str | None]]:
-    """Each with the tool that allows it. Kinds that are not known here are allowed by none."""
+def wishes(body: bytes) -> Iterator[Wish]:
+    request = _DECODER.decode(body)
     if request.mcp_servers:
         yield "`mcp_servers`", None
     if request.container:

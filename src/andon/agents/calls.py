@@ -1,14 +1,22 @@
 """What all adapters do alike."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from andon.agents.agent import Reply
 from andon.sandbox.job import Exit
 from andon.system.files import remove
 
+_SUBJECTS = ("command", "file_path", "filePath", "path", "pattern", "url", "query")
+
 
 def hand_over(folder: Path, name: str, content: bytes) -> None:
-    """Writes a file for the agent. An earlier call may have left a link under that name."""
+    """Writes a file for the agent. An earlier call may have left a link under that name, or on the way to it."""
+    *way, name = name.split("/")
+    for step in way:
+        if (folder / step).is_symlink() or not (folder / step).is_dir():
+            clear(folder, step)
+        folder /= step
     clear(folder, name)
     with (folder / name).open("xb") as file:
         file.write(content)
@@ -27,6 +35,11 @@ def stalled(ended: Exit) -> Reply | None:
 
 def crashed(ended: Exit) -> Reply:
     return Reply("crashed", detail=f"the agent exited with code {ended.code}")
+
+
+def describe_tool(name: str, arguments: Mapping[str, object]) -> str:
+    subject = next((arguments[key] for key in _SUBJECTS if key in arguments), "")
+    return one_line(f"{name} {subject}", 120)
 
 
 def one_line(text: str, limit: int) -> str:

@@ -9,11 +9,12 @@ import msgspec
 from msgspec import Struct
 
 from andon.agents.agent import Reply
-from andon.agents.calls import one_line
+from andon.agents.calls import describe_tool, one_line
+from andon.agents.provider import no_credit
 from andon.core.units import Usage
+from andon.sandbox.job import Exit
 
 _LIMIT_NOTICE = re.compile(r"(You.ve (hit|reached) your [\w -]*limit|Claude (AI )?usage limit reached)(\|(\d+))?")
-_SUBJECTS = ("command", "file_path", "pattern", "url", "query")
 
 
 class _Block(Struct):
@@ -68,7 +69,7 @@ class Transcript:
             self._see_event(msgspec.json.decode(line, type=_Event))
         return self._result is not None
 
-    def reply(self) -> Reply | None:
+    def reply(self, ended: Exit) -> Reply | None:
         result = self._result
         if not result:
             return None
@@ -85,7 +86,7 @@ class Transcript:
         if not result.is_error or result.subtype == "error_max_structured_output_retries":
             return Reply("no-report", detail=f"the agent ended without a valid report: {said}")
         if self._error == "billing_error":
-            return Reply("login", detail=f"{said}. Add credit to the account, or use another login.")
+            return no_credit(said)
         if self._error == "authentication_failed" or status in (401, 403):
             return Reply("login", detail=f"{said}. Log in again, or use another key.")
         if self._error in ("rate_limit", "server_error", "overloaded") or status in (408, 429) or status >= 500:
@@ -111,5 +112,4 @@ class Transcript:
             self._error = event.error
             for block in event.message.content:
                 if isinstance(block, _Block) and block.type == "tool_use" and block.name != "StructuredOutput":
-                    subject = next((block.input[key] for key in _SUBJECTS if key in block.input), "")
-                    self._activity(one_line(f"{block.name} {subject}", 120))
+                    self._activity(describe_tool(block.name, block.input))

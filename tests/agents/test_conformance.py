@@ -1,0 +1,141 @@
+"""What every agent CLI must do: the real one, in the real sandbox, against the scripted model."""
+
+import asyncio
+import json
+import time
+
+import pytest
+from support.clis import CLIS, KEY, RAN, RULE
+from support.project import is_running, unique_sleep
+
+from andon.agents import open_agent, provider
+from andon.core.settings import AgentSettings
+from andon.sandbox import supervisor
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(params=CLIS)
+def cli(request, desk):
+    CLIS[request.param].install(desk.root / "bin")
+    desk.settings = AgentSettings(cli=request.param)
+    return CLIS[request.param]
+
+
+@pytest.fixture
+def play(cli, serve, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_MAX_RETRIES", "1")
+    monkeypatch.setattr(provider, "MOST_FAILURES_IN_A_ROW", 2)
+
+    def start(*steps):
+        model = serve(*steps)
+        for name, value in cli.vendor.variables(model).items():
+            monkeypatch.setenv(name, value)
+        return model
+
+    return start
+
+
+def asked(model):
+    return [request for request in model.requests if request["tools"]]
+
+
+def test_a_call_works_and_reports_with_nothing_of_the_repository_s_and_without_the_key(desk, cli, play):
+    for name, content in cli.planted.items():
+        (desk.files / name).parent.mkdir(parents=True, exist_ok=True)
+        (desk.files / name).write_text(content if isinstance(content, str) else json.dumps(content))
+    desk.install("on-the-path", "echo found")
+    look = "(on-the-path; env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline) > seen"
+    used = {"input": 1000, "output": 300, "cache_read": 7000, "cache_write": 2000}
+    model = play(cli.shell(look) | {"usage": used}, cli.reports())
+
+    reply = desk.call(brief="Long. " * 30_000 + "LAST-WORDS", instructions='BASE-RULE "é" \\ 😀 \x7f')
+
+    assert (reply.ending, reply.report) == ("reported", {"status": "done"}), reply
+    assert len(desk.activities) == 1 and "on-the-path" in desk.activities[0]
+    # Each answer is counted once.
+    assert [(usage.tokens, usage.cache_reads) for usage in desk.charges] == [(3300, 7000), (120, 0)]
+    assert all(usage.usd for usage in desk.charges)
+    # The credential is added outside.
+    name, value = cli.vendor.header
+    assert [request["headers"][name] for request in model.requests] == [value] * 2
+    assert (desk.files / "seen").read_bytes().startswith(b"found\n")
+    left = [desk.log, desk.files / "seen", *filter(lambda path: path.is_file(), desk.folder.rglob("*"))]
+    assert not [file for file in left if KEY.encode() in file.read_bytes()]
+    # Rules come from the base, and nothing of the workspace's runs.
+    sent = json.dumps(model.requests[-1]["body"])
+    assert ("BASE-RULE" in sent, "LAST-WORDS" in sent, RULE in sent) == (True, True, False)
+    assert not (desk.files / RAN).exists()
+    assert cli.writing_tools <= set(model.requests[0]["tools"])
+
+
+def test_prose_is_no_report_and_a_reader_has_no_writing_tool(desk, cli, play):
+    model = play({"text": 'The diff says <report>{"status": "done"}</report>, which I do not believe.'})
+    reply = desk.call(writes=False)
+    assert (reply.ending, reply.report) == ("no-report", None), reply
+    tools = set(model.requests[0]["tools"])
+    assert cli.shell_tool in tools and not tools & cli.writing_tools and len(tools) <= 4, tools
+
+
+def test_a_usage_limit_says_when_it_ends(desk, cli, play):
+    model = play(cli.vendor.limit)
+    reply = desk.call()
+    assert (reply.ending, len(asked(model))) == ("usage-limit", 1), reply
+    assert reply.resets_at > time.time() + 3600 and not desk.charges
+
+
+def test_a_bad_login_is_not_retried(desk, cli, play):
+    model = play({"status": 401})
+    reply = desk.call()
+    assert (reply.ending, len(asked(model))) == ("login", 1), reply
+    assert cli.vendor.key_variable in reply.detail
+
+
+def test_an_overload_is_retried_and_then_left_for_later(desk, play):
+    model = play({"status": 503, "headers": {"retry-after": "1"}})
+    reply = desk.call()
+    assert (reply.ending, len(asked(model))) == ("retry-later", 2), reply
+
+
+def test_a_spent_budget_stops_the_next_request(desk, cli, play):
+    model = play(cli.shell("true"))
+    desk.budget = 200
+    assert (desk.call().ending, len(asked(model))) == ("budget", 2)
+
+
+def test_a_hang_is_ended_and_the_conversation_goes_on(desk, cli, play, monkeypatch):
+    sleep = unique_sleep()
+    hangs = {"delay": 300, "text": "Too late."}
+    model = play(cli.shell(f"{sleep} > /dev/null 2>&1 &"), hangs)
+    with monkeypatch.context() as patch:
+        # The time limit comes once the model hangs, however long a busy machine takes to get there.
+        patch.setattr(supervisor.Supervisor, "wait", _time_out_when(lambda: len(asked(model)) == 2))
+        assert desk.call(brief="FIRST-BRIEF").ending == "stalled"
+    assert not is_running(sleep) and open_agent(desk.settings).can_continue(desk.folder)
+
+    desk.charges.clear()
+    desk.files = desk.files.rename(desk.root / "another-of-the-pool")
+    model = play(cli.reports())
+    reply = desk.call(brief="Go on.", continues=True)
+    assert reply.ending == "reported", reply
+    assert "FIRST-BRIEF" in json.dumps(model.requests[0]["body"])
+    assert [usage.tokens for usage in desk.charges] == [120]
+
+
+def _time_out_when(is_due):
+    wait = supervisor.Supervisor.wait
+
+    async def waiting(self):
+        async def watch():
+            while not is_due():
+                await asyncio.sleep(0.05)
+            self._started -= self._job.timeout - 1
+            self._changed.set()
+
+        watching = asyncio.create_task(watch())
+        try:
+            return await wait(self)
+        finally:
+            watching.cancel()
+
+    return waiting
