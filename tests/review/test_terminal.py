@@ -1,8 +1,10 @@
 import re
 import signal
+import subprocess
 
 import pytest
 from support.project import APPEND, APPROVE, DONE, REFUSE, WRITE, Project, report
+from support.tools import need
 
 pytestmark = pytest.mark.slow
 
@@ -97,6 +99,20 @@ def test_answering_overruling_and_rejecting(p, review):
     terminal.type("xNot this\rq")
     assert terminal.exit_code() == 0 and p.states() == {"T1": "rejected", "T2": "merged"}
     assert p.show("T2")["signature"]["overrule"] == "It is dead code"
+
+
+def test_a_locked_key_gets_the_terminal_to_ask_for_its_passphrase(p, review):
+    key = p.home / "key"
+    subprocess.run([need("ssh-keygen"), "-q", "-t", "ed25519", "-a", "1", "-N", "open sesame", "-f", key], check=True)
+    p.configure()
+    p.run()
+    p.git("config", "gpg.format", "ssh")
+    p.git("config", "user.signingkey", str(key))
+    terminal = review()
+    terminal.sign(then="passphrase")
+    terminal.type("open sesame\r", then="Signed T1")
+    terminal.type("\x03")
+    assert terminal.exit_code() == 4 and p.show()["signature"]["attestation"]
 
 
 def test_it_says_when_nothing_waits_and_refuses_whoever_cannot_read(p, review):

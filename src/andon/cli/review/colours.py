@@ -18,16 +18,16 @@ from andon.core.text import SPELT_OUT, escaped
 Fragments = list[tuple[str, str]]
 """Style and text."""
 
-STYLE = Style.from_dict({name: f"ansi{name}" for name in ("red", "green", "yellow", "blue", "cyan", "magenta")})
+STYLE = Style.from_dict({name: f"ansi{name}" for name in ("red", "green", "yellow", "blue", "cyan")})
 # Neither red nor green, which mean removed and added.
 _SYNTAX = {
     Comment: "cyan italic",
     String: "yellow",
     Number: "cyan",
-    Keyword: "magenta",
-    Operator.Word: "magenta",
-    Name.Function: "blue bold",
-    Name.Class: "blue bold",
+    Keyword: "blue",
+    Operator.Word: "blue",
+    Name.Function: "bold",
+    Name.Class: "bold",
     Name.Tag: "blue",
 }
 _LARGEST_LEXED, _LONGEST_LEXED = 300_000, 1000

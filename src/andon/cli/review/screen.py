@@ -3,7 +3,8 @@
 import asyncio
 import signal
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from prompt_toolkit.application import Application
@@ -35,6 +36,7 @@ from andon.cli.review.page import Page
 from andon.cli.review.sitting import Sitting
 from andon.cli.terminal import Line, Styled, bold, command, dim
 from andon.core.text import one_line
+from andon.engine.observer import Observer
 
 _Keys = dict[str, Callable[[], object]]
 """By the names of the keys, with spaces between."""
@@ -67,9 +69,10 @@ def _bar(line: Callable[[], Line], *, fits: bool = False) -> Window:
     return Window(control, None if fits else Dimension(preferred=1), 1, dont_extend_width=fits)
 
 
-class Screen:
+class Screen(Observer):
     def __init__(self, sitting: Sitting) -> None:
         self._sitting, self._desk = sitting, Desk(sitting, lambda: self._app.invalidate())
+        sitting.session.observer = self
         self._help: Page | None = None
         self._asking: Action | None = None
         self._last_place: Line = []
@@ -96,6 +99,15 @@ class Screen:
             return False
         finally:
             await self._sitting.settle()
+
+    @contextmanager
+    def lending_terminal(self) -> Iterator[bool]:
+        self._app.renderer.erase()
+        try:
+            with self._app.input.cooked_mode():
+                yield True
+        finally:
+            self._app.invalidate()
 
     def _begin(self) -> None:
         self._app.create_background_task(self._keep_fresh())

@@ -51,7 +51,9 @@ class Sitting:
 
     @property
     def signed(self) -> list[Entry]:
-        return [each for each in self.entries.values() if each.standing.state == "signed" and not each.is_sent]
+        """And still to be landed, which one that waits on its pull request is not."""
+        signed = (each for each in self.entries.values() if each.standing.state == "signed")
+        return [each for each in signed if not (each.is_sent or each.standing.is_proposed)]
 
     def refresh(self) -> None:
         waiting = {item.id: item for item in inbox.items(self.session)}
