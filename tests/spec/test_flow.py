@@ -47,10 +47,6 @@ def cast(p):
     return lambda **roles: p.configure(PYTEST, **usual | {name.replace("_", "-"): x for name, x in roles.items()})
 
 
-def stop_of(p):
-    return p.andon("show", "T1").stdout
-
-
 def test_a_ticket_that_wants_a_spec_goes_from_a_faulty_sheet_and_a_costly_guess_to_a_merge(p, cast):
     cast(
         prechecker=report(exists=False, summary="shelf.py:1 has YEARS."),
@@ -64,7 +60,11 @@ def test_a_ticket_that_wants_a_spec_goes_from_a_faulty_sheet_and_a_costly_guess_
     shown = p.show()
     assert (shown["flow"], shown["stop"], shown["cautions"], shown["captures"]) == ("spec", None, [], [])
     assert p.roles() == ["prechecker", *["specifier"] * 3, "sheet-reviewer", "tester", "builder", "reviewer"]
-    assert "sheet approved" in (text := stop_of(p)) and "Leap years" in text and "Earlier content" not in text
+    assert (
+        "sheet approved" in (text := p.andon("show", "T1").stdout)
+        and "Leap years" in text
+        and "Earlier content" not in text
+    )
     p.sign("T1")
     assert {SHEET, "test_shelf.py"} <= p.files() and p.read("shelf.py") == "YEARS = 3"
 
@@ -106,6 +106,17 @@ def test_a_sheet_written_by_hand_is_kept_and_the_signer_can_have_a_rule_changed(
     assert p.roles()[4:] == ["fixer", "specifier", "sheet-reviewer", "tester", "builder", "reviewer"]
     p.sign("T1")
     assert "two years" in p.read(SHEET) and p.read("shelf.py") == "YEARS = 2"
+
+
+def test_a_sheet_mended_by_hand_is_read_anew_and_the_tester_cannot_change_it(p, cast):
+    cast(sheet_reviewer=turns(report(status="question", question="Three?"), APPROVE), tester=sheet(GUESS))
+    p.andon("wave", exit=3)
+    p.git("switch", "-q", "andon/T1")
+    p.commit({SHEET: json.dumps({"ticket": "T1", "rules": [SOURCED | {"statement": "It lasts four years."}]})})
+    p.git("switch", "-q", "main")
+    p.andon("answer", "T1", "See the sheet.", exit=1)
+    assert "R1: It lasts four years." in p.brief("tests-1")
+    assert p.states() == {"T1": "perimeter"} and "four years" in p.read(SHEET, "andon/T1")
 
 
 @pytest.mark.parametrize(("verdict", "stop"), [(APPROVE, None), (REFUSE, "blocked")])

@@ -4,7 +4,7 @@ id: shelf
 
 settings:
   params: {screen: true}
-  app: python3 pantry.py
+  app: $PYTHON pantry.py
 
 files:
   .gitignore: |

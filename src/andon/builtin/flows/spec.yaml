@@ -85,7 +85,7 @@ steps:
     report: review
     subject: screen
     model: strong
-    with: {command: $app.command}
+    with: {command: $app.command, mockup: $sheet.mockup}
     outputs: {doubt: "text?"}
     caution: $ux.doubt
     on:
@@ -112,3 +112,6 @@ gate:
   revised:
     - {goto: fix, if: tests.outcome || specify.no_sheet}
     - {goto: respecify, if: sheet.outcome}
+  moved:
+    - {goto: sheet, if: not tests.outcome && sheet.outcome}
+    - {goto: checks}

@@ -9,8 +9,10 @@ from contextlib import nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import msgspec
+from msgspec.structs import replace
 
 from andon.core.change import HOME
 from andon.core.errors import LaunchError
@@ -56,6 +58,8 @@ async def photograph(
     remove(film.source)
     film.source.mkdir(parents=True)
     (film.source / "plan.json").write_text(json.dumps(plan))
+    if app and app.command and (port := urlsplit(app.url or "").port):
+        room = replace(room, network=replace(room.network, serves=(*room.network.serves, port)))
     python, camera = os.path.realpath(sys.executable), Path(__file__).with_name("camera.py").read_text()
     job = Job(
         (python, "-I", "-S", "-c", camera, str(sandbox.inside(film))),

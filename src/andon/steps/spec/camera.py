@@ -135,7 +135,6 @@ def shoot(browser: Any, url: str, shot: dict[str, Any], file: Path) -> list[str]
     page.on("pageerror", lambda error: faults.append(f"a script failed: {error.message[:200]}"))
     if shot["api"]:
         page.route("**/*", lambda route: answer(route, shot["api"], held))
-    # A hash-routed app's base ends in `#`, which joining URLs would drop.
     base = url.rstrip("/") if url else Path.cwd().as_uri()
     response = page.goto(base + shot["route"], timeout=60_000)
     if response and response.status >= 400:
@@ -152,7 +151,11 @@ def shoot(browser: Any, url: str, shot: dict[str, Any], file: Path) -> list[str]
             faults.append(f"the step {json.dumps(step, ensure_ascii=False)} could not be done")
             break
     deadline = time.monotonic() + SETTLING * bool(url)
-    while any(mismatches(page.evaluate(LOOK), shot)) and time.monotonic() < deadline:
+    while time.monotonic() < deadline:
+        # A click may have led to another page, which cannot be looked at while it loads.
+        with suppress(Error):
+            if not any(mismatches(page.evaluate(LOOK), shot)):
+                break
         page.wait_for_timeout(100)
     with suppress(TimeoutError):
         page.wait_for_load_state("networkidle" if url and not held else "load", timeout=SETTLING * 1000)

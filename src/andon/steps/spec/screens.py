@@ -8,6 +8,7 @@ import msgspec
 
 from andon.core.results import Capture, Result
 from andon.core.settings import App
+from andon.core.units import count
 from andon.project.sheet.shape import PENDING, Filed, Screen, State
 from andon.steps.action import ActionFailed, Context
 from andon.steps.spec.browser import NoCaptures, photograph
@@ -33,11 +34,11 @@ async def mockup(context: Context) -> Result:
     try:
         captures = await photograph(context, shots)
     except NoCaptures as cause:
-        return Result("done", outputs={"uncaptured": f"The mockup has no captures: {cause}"})
+        return Result("done", "no captures", outputs={"uncaptured": f"The mockup has no captures: {cause}"})
     if faults := [f"{filed.mockup}, {each.state} at {each.width} px: {x}." for each in captures for x in each.faults]:
         raise failure(faults)
     await _put_beside(context, filed, captures)
-    return Result("done", captures=captures)
+    return Result("done", count(len(captures), "capture"), captures=captures)
 
 
 async def app(context: Context) -> Result:
@@ -54,9 +55,10 @@ async def app(context: Context) -> Result:
         shots = [shot for _, shot in _shots(screen or Screen("/", {"home": State()}))]
         captures = await photograph(context, shots, declared)
     except NoCaptures as cause:
-        return Result("done", outputs={"seen": False, "doubt": f"UX not verified: {cause}"})
+        return Result("done", "UX not verified", outputs={"seen": False, "doubt": f"UX not verified: {cause}"})
     doubt = "" if declared.command else f"andon did not start what answers at {declared.url}: it may be other code."
-    return Result("done", outputs={"seen": True, "doubt": doubt, "command": declared.command or ""}, captures=captures)
+    outputs = {"seen": True, "doubt": doubt, "command": declared.command or ""}
+    return Result("done", count(len(captures), "capture"), outputs=outputs, captures=captures)
 
 
 def _shots(screen: Screen) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -5,6 +5,7 @@ from andon.core.errors import UsageError
 from andon.core.results import Result
 from andon.core.seal import SPECS, Rule
 from andon.core.text import listed
+from andon.core.units import count
 from andon.project.sheet.reading import NAME, find_sheet, folder_for, read_sheet
 from andon.project.sheet.shape import Filed
 from andon.steps.action import ActionFailed, Context
@@ -26,7 +27,8 @@ async def check(context: Context, screen: bool = False) -> Result:
     """Gives the rules to the steps that follow, unless one of them is a guess for a human to settle."""
     if not (filed := await sheet_of(context)):
         raise ActionFailed(f"There is no sheet. Write {folder_for(context.ticket.id)}/{NAME}.")
-    faults, files = list(filed.faults), context.change().files
+    # Once the tests are sealed, the change may hold a builder's amendments to older sheets.
+    faults, files = list(filed.faults), () if context.request.seal else context.change().files
     if screen and not filed.sheet.screen:
         faults.append(f"{filed.path}: the ticket is for a page. Describe it under `screen`, and draw its mockup.")
     for path in (path for path in files if path.startswith(f"{SPECS}/") and not path.startswith(f"{filed.folder}/")):
@@ -41,7 +43,7 @@ async def check(context: Context, screen: bool = False) -> Result:
         return Result("question", f"{filed.path} guesses what would be costly to undo. Is it right?\n{guesses}")
     rules = (Rule(r.id, r.statement.strip(), r.tests, r.source, r.if_wrong, filed.path) for r in filed.sheet.rules)
     outputs = {"path": filed.path, "mockup": filed.mockup if filed.sheet.screen else ""}
-    return Result("done", outputs=outputs, rules=tuple(rules))
+    return Result("done", count(len(filed.sheet.rules), "rule"), outputs=outputs, rules=tuple(rules))
 
 
 async def sheet_of(context: Context) -> Filed | None:
