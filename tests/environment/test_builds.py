@@ -114,6 +114,7 @@ def test_a_new_crate_comes_through_the_users_mirror(any_site, registry):
 
 
 @slow
+@pytest.mark.parametrize("any_site", ["bubblewrap", "no-overlays", "runtime", "none"], indirect=True)
 def test_a_new_go_module_is_summed_and_fetched(any_site, registry, monkeypatch):
     def files(*names):
         required = "".join(f"require example.invalid/{name} v1.0.0\n" for name in names)

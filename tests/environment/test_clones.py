@@ -57,6 +57,11 @@ def test_what_still_names_the_checkout_finds_nothing_there(unmoved_site):
     assert site.says(f"({command}) 2>/dev/null") == "carried\ncarried"
 
 
+def test_a_link_to_a_build_folder_that_a_crash_left_is_not_work(site):
+    span = site.change(script='ln -s "${PWD%/*}/builds/1" out; ln -s elsewhere kept')
+    assert site.changed(span) == {"kept"}
+
+
 def test_a_folder_is_cloned_where_cp_cannot_share_blocks(tmp_path, monkeypatch):
     (tmp_path / "a").mkdir()
     (tmp_path / "a/link").symlink_to("nowhere")

@@ -53,6 +53,7 @@ def test_an_unknown_package_is_the_changes_fault(site, registry):
         site.lock(site.change({"package.json": manifest("nowhere")}))
 
 
+@pytest.mark.parametrize("any_site", ["bubblewrap", "no-overlays", "runtime", "none"], indirect=True)
 def test_a_sibling_in_a_workspace_is_the_tickets(any_site, registry):
     files = {
         "package.json": manifest(),

@@ -130,7 +130,12 @@ asyncio.run(main(*sys.argv[1:]))
 def test_nothing_outlives_a_killed_andon(any_bench, sleeper, delay, earlier):
     command = f"setsid {sleeper.command} & {sleeper.command}"
     arguments = [any_bench.sandbox.kind, any_bench.state, any_bench.checkout, command, str(delay), earlier]
-    assert subprocess.run([sys.executable, "-c", DRIVER, *arguments]).returncode == -9
+    assert (
+        subprocess.run(
+            [sys.executable, "-c", DRIVER, *arguments], env=os.environ | {"TMPDIR": str(any_bench.root)}
+        ).returncode
+        == -9
+    )
     deadline = time.monotonic() + 20
     while sleeper.count() and time.monotonic() < deadline:
         time.sleep(0.02)

@@ -85,7 +85,7 @@ class Grounds(Struct, frozen=True):
             outfit.path += [*fittings.path, *(home for home in homes if str(home) not in os.get_exec_path())]
             for cache in fittings.caches:
                 # The job's home is in memory, and downloads may be large.
-                if all(mount.target != cache.target for mount in outfit.mounts) and outfit.is_contained:
+                if all(mount.target != cache.target for mount in outfit.mounts) and self.sandbox.kind != "none":
                     outfit.scratch(cache.target)
         outfit.env |= self.settings.env
         return outfit

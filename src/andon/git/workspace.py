@@ -155,6 +155,9 @@ class Workspace:
                 elif entry.is_dir(follow_symlinks=False):
                     folders.append(entry.path)
                     kept += 1
+                elif entry.is_symlink() and os.readlink(entry.path).startswith(f"{self.folder}/builds/"):
+                    # It stood in for a mount, until andon was killed.
+                    os.unlink(entry.path)
                 elif entry.is_file(follow_symlinks=False) or entry.is_symlink():
                     kept, leaves = kept + 1, leaves + 1
                 else:

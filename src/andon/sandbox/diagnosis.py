@@ -23,7 +23,7 @@ def not_installed() -> UsageError:
 
 def no_runtime(cause: str) -> UsageError:
     node = "`brew install node`" if sys.platform == "darwin" else "Node 20.11 or later"
-    return UsageError(cause, f"Install {'' if shutil.which('node') else f'{node}, then '}{_RUNTIME}. {_WAY_OUT}")
+    return UsageError(cause, f"Install it: {'' if shutil.which('node') else f'{node}, then '}{_RUNTIME}. {_WAY_OUT}")
 
 
 def runtime_fails(output: str) -> UsageError:

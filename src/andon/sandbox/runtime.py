@@ -78,7 +78,7 @@ class Runtime:
             argv = (self._python, "-I", "-S", "-c", _TRIAL, str(log), str(listener.getsockname()[1]))
             job = Job(argv, Mount(files, Path(name, "checkout"), "write"), log, 60)
             try:
-                ended = thread.submit(asyncio.run, Runtime(self._state, SandboxSettings()).run(job)).result()
+                ended = thread.submit(asyncio.run, Runtime(Path(name), SandboxSettings()).run(job)).result()
             except LaunchError as error:
                 raise diagnosis.runtime_fails(error.cause.partition(": ")[2]) from error
             if ended.code:
