@@ -16,6 +16,7 @@ def label(attempt: Attempt) -> str:
     """Its step, with the item that it works on."""
     parent = attempt.visit.frame.parent
     item = as_text(attempt.inputs.get(ITEM)) if parent and not parent.step.until_dry else ""
+    item = attempt.component or item
     return attempt.address.path + f" ({one_line(item, _LONGEST_ITEM)})" * bool(item)
 
 

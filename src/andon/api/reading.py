@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from andon.api.proofs import proofs_of
 from andon.api.session import Session
+from andon.api.shown import shown_outputs
 from andon.api.status import summarise
 from andon.core.change import HOME, Change, fingerprint
 from andon.core.events import Shown
@@ -76,6 +77,7 @@ def as_data(session: Session, reading: Reading) -> dict[str, Any]:
                 "tokens": call.usage.tokens,
                 "usd": call.usage.usd,
                 "step": call.address.path,
+                "component": call.component,
                 "effort": call.effort,
                 "outcome": call.outcome,
             }
@@ -95,6 +97,7 @@ def as_data(session: Session, reading: Reading) -> dict[str, Any]:
             msgspec.structs.asdict(each) | {"file": str(reading.folder / each.file)} for each in reading.captures
         ],
         "notes": run.notes,
+        "shown": shown_outputs(run),
         "signature": run.signature,
         "diff": reading.change.diff,
     }

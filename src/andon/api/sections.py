@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from andon.api.account import account, label
 from andon.api.proofs import Trace, proofs_of
 from andon.api.reading import Reading
+from andon.api.shown import PROPOSALS, in_lines, shown_outputs
 from andon.core.change import HOME
 from andon.core.evidence import cautions, current_checks, current_review, write_up, writers_reports
 from andon.core.frames import Attempt
@@ -54,6 +55,7 @@ def sections(reading: Reading) -> tuple[Section, ...]:
         ("flags", "Flags", _flags(reading)),
         ("stop", "Question" if reading.standing.state == "waiting" else "Stop", [Remark(stop.detail)] if stop else ()),
         ("request", "Request", _request(run)),
+        *((f"shown-{name}", name.capitalize(), _shown(name, items)) for name, items in shown_outputs(run).items()),
         ("proved", "What was proved", proved(run)),
         ("claimed", "What was only claimed", claimed(run)),
         ("findings", "Review", _review(run)),
@@ -127,6 +129,13 @@ def _request(run: Run) -> Iterator[Remark]:
         yield Remark(f"{note.by}: {note.text}", "›")
     if run.rejection:
         yield Remark(f"Rejected by {run.rejection.note.by}: {run.rejection.note.text}", "›")
+
+
+def _shown(name: str, items: list[object]) -> Iterator[Remark]:
+    for number, (text, *details) in enumerate(map(in_lines, items), 1):
+        yield Remark(text, f"{number}" if name == PROPOSALS else "·" * (len(items) > 1), details=tuple(details))
+    if name == PROPOSALS and items:
+        yield Remark("None is acted on. To put one in the plan: andon add NUMBER --from TICKET", tone="quiet")
 
 
 def _check(check: CheckResult, where: str) -> Remark:

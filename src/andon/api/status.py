@@ -100,6 +100,7 @@ def summarise(session: Session, standing: Standing) -> dict[str, Any]:
         "ticket": standing.ticket,
         "flow": standing.flow,
         "step": standing.step,
+        "component": standing.component,
         "state": standing.state,
         "stop": standing.stop.name if standing.stop else None,
         "tokens": standing.usage.tokens,

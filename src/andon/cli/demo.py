@@ -37,13 +37,13 @@ def _play(folder: Path, flow: str) -> int:
     is_watched = sys.stdin.isatty() and sys.stdout.isatty()
     say(Styled("The agent in this demo is scripted: no model, no network, no cost.", "bold yellow"))
     say("The project, the sandbox, the checks and the gate are real.")
-    request = lay_out(folder / "editor", pace=1.2 * is_watched, flow=flow)
+    request, components = lay_out(folder / "editor", pace=1.2 * is_watched, flow=flow)
     progress = Progress(folder / "editor", folder / "state")
     progress.session.user_settings = UserSettings(signing_key="none")
 
-    _type(f'andon run "{request}" --id {_TICKET}')
+    _type(f'andon run "{request}" --id {_TICKET}' + f" --components {','.join(components)}" * bool(components))
     with progress.following() as session:
-        outcome = starting.run(session, request, name=_TICKET)
+        outcome = starting.run(session, request, name=_TICKET, components=components)
     if not all(run.awaits_signature for run in outcome.runs) or not outcome.runs:
         return conclude(session, outcome)
 

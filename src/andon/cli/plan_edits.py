@@ -15,8 +15,12 @@ _FLAGS = ("quickwin", "visible", "spec", "local")
 
 
 def add(args: Namespace) -> int:
-    fields = _fields(args)
-    say(api.add(Session(), {key: value for key, value in fields.items() if value is not None}, to=args.to))
+    session, fields = Session(), _fields(args)
+    if args.source:
+        from andon.api.shown import proposal
+
+        fields = proposal(session.find(args.source), str(fields.pop("title"))) | fields
+    say(api.add(session, {key: value for key, value in fields.items() if value is not None}, to=args.to))
     return 0
 
 

@@ -83,7 +83,7 @@ def _view(session: Session, args: Namespace) -> Iterator[Line]:
         [
             bold(session.name(standing.project, standing.ticket)),
             condition(standing),
-            "" if standing.state in ENDED else standing.step,
+            "" if standing.state in ENDED else standing.step + f" ({standing.component})" * bool(standing.component),
             format_tokens(standing.usage.tokens),
             standing.usage.in_money(),
             *[dim(clock(standing.updated_at))] * is_wide,

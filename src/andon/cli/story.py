@@ -35,6 +35,7 @@ def tell(run: Run, event: e.RunEvent) -> Line | None:
             return _line("start", one_line(ticket.title), dim(f"  {event.branch}{stacked}"))
         case e.StepStarted(address, model, effort, continues) if role := run.live[address.key].role:
             how = ("goes on" if continues else "starts") + " on the conflict" * address.phase.endswith("resolve")
+            how += f" in {_short(component)}" if (component := run.live[address.key].component) else ""
             return _line(address.path, f"{role} {how}", dim(f"  {model}, {effort} effort"))
         case e.StepFinished(address, result) if attempt := run.latest.get(address.key):
             return _line(address.path, *_result(attempt, result))
@@ -120,7 +121,7 @@ def _short(text: str) -> str:
 def _result(attempt: Attempt, result: Result) -> Line:
     took = format_seconds((attempt.finished_at or 0) - attempt.started_at)
     path, phase = attempt.address.path, attempt.address.phase
-    if result.checks:
+    if result.checks and result.outcome != "assigned":
         checks = (part for check in result.checks for part in _check(check, path))
         return ["acceptance: " * (phase == "accept"), *checks, dim(took)]
     outcome = {"minors": "approved", "unchanged": "changed nothing"}.get(result.outcome, result.outcome)
@@ -132,7 +133,8 @@ def _result(attempt: Attempt, result: Result) -> Line:
     if phase in _PHASES_DONE and outcome == "done":
         return [_short(result.detail) or _PHASES_DONE[phase]]
     if not attempt.role:
-        return [Styled("none declared" if outcome == "green" else outcome, "green" if outcome == "done" else "yellow")]
+        said = Styled("none declared" if outcome == "green" else outcome, "green" if outcome == "done" else "yellow")
+        return [said, dim(f"  {_short(result.detail)}" * bool(result.detail))]
     style = "green" if result.outcome in PASSING - {"unchanged"} else "red" if outcome == "refused" else "yellow"
     findings = f", {count(len(result.report.findings), 'finding')}" if result.report and result.report.findings else ""
     return [

@@ -48,7 +48,7 @@ def next_child(visit: Visit) -> ChildStarted | Concluded | None:
             Result("too-many" if items else "blocked", f"{visit.path} was given {found}, and takes 1 to {step.most}."),
         )
     is_full = step.at_once is not None and sum(not is_settled(child) for child in children) >= step.at_once
-    if len(children) == len(items) or is_full:
+    if len(children) == len(items) or is_full or (step.in_turn and children and not children[-1].is_done):
         return None
     # A child that ran twice must be told the same both times.
     return ChildStarted(visit.path, None if step.combine == "compare" else items[len(children)])

@@ -2,11 +2,14 @@
 
 import posixpath
 import re
+import shlex
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from andon.core.events import Note
-from andon.core.settings import Component
+from andon.core.settings import Check, Component
 from andon.core.ticket import Ticket
 
 WHOLE = "."
@@ -68,6 +71,19 @@ class Layout:
     def up_to(self, folder: str) -> list[str]:
         """It, and the listed components whose turn comes before."""
         return [*self.listed[: self.listed.index(folder)], folder] if folder in self.listed else [folder]
+
+    def checks(self, folder: str, *, built: bool = True) -> dict[str, Check]:
+        """Its own. No check is given the checkout's build outputs, so each first makes those that it needs."""
+        builds = {at: run for at in (*self.providers(folder), folder) if built and (run := self.components[at].build)}
+
+        def whole(check: Check) -> Check:
+            # Rooted, since a relative path would be resolved against this process's folder.
+            places = {posixpath.relpath(f"/{at}", f"/{check.cwd}"): run for at, run in builds.items()}
+            first = "".join(f"(cd {shlex.quote(at)} && {run}) && " for at, run in places.items())
+            return replace(check, run=first + check.run)
+
+        own = self.components[folder].checks or {}
+        return {f"{folder}:{name}": whole(check) for name, check in own.items() if isinstance(check, Check)}
 
     def _providers_first(self, folders: list[str]) -> list[str]:
         """Packages may use one another in their tests, so a cycle is no fault."""

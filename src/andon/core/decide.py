@@ -59,7 +59,8 @@ class _Decider:
         repairs = frame.repairs_due
         under_way = [visit for visit in frame.visits.values() if visit.results or visit.children]
         for visit in under_way:
-            if event := self._go_on(visit):
+            is_held = repairs and visit.step.in_turn and not (visit.is_repair or visit.results)
+            if not is_held and (event := self._go_on(visit)):
                 return event
         for name in repairs or frame.ready:
             begun = frame.visits.get(name)

@@ -78,11 +78,14 @@ class Step(Frozen, frozen=True):
     then: str | None = None
     caution: str | None = None
     about: dict[str, str] = {}
+    component: str | None = None
+    shows: tuple[str, ...] = ()
 
     brief: str | None = None
     prompt: str = ""
     report: Literal["work", "review"] = "work"
     subject: str | None = None
+    restarts: tuple[str, ...] = ()
     writes: tuple[str, ...] = ("*",)
     model: str = "mid"
     effort: Effort = "medium"
@@ -94,11 +97,13 @@ class Step(Frozen, frozen=True):
     each: Count | str | tuple[str, ...] | None = None
     most: Count | None = None
     at_once: Count | None = None
+    in_turn: bool = False
     combine: Literal["all", "majority", "unanimous", "best", "compare"] = "all"
     judge: "Step | None" = None
     until_dry: str | None = None
     rounds: Count | None = None
     inline: bool = False
+    only: tuple[str, ...] = ()
 
     commits: tuple[str, ...] = ()
 

@@ -45,6 +45,7 @@ class Attempt(Struct, eq=False):
     """The fingerprint of the content that it was given."""
     inputs: dict[str, Any]
     started_at: float
+    component: str | None = None
     notes_told: int = 0
     number: int = 1
     """Among its role's calls."""

@@ -5,7 +5,8 @@ from collections.abc import Container
 
 from andon.core import checkpoints
 from andon.core import events as e
-from andon.core.errors import Refusal
+from andon.core.components import Layout, aim_of
+from andon.core.errors import Refusal, UsageError
 from andon.core.evidence import current_checks
 from andon.core.flow import HOST
 from andon.core.run import Run
@@ -53,6 +54,13 @@ def reject(run: Run, note: e.Note) -> e.Rejected:
 
 def revise(run: Run, note: e.Note) -> e.Revised:
     require_open(run)
+    layout, aim = Layout(run.settings.components, run.ticket), aim_of(note.text)
+    if (
+        aim
+        and any(step.component for _, step in run.flow.walk())
+        and layout.find(aim.component) not in layout.components
+    ):
+        raise UsageError(f"There is no component '{aim.component}'.", f"Use one of: {', '.join(layout.components)}.")
     return e.Revised(note)
 
 

@@ -10,7 +10,7 @@ from andon.core.results import MAIN, Address, CheckResult, Result
 from andon.core.seal import joined
 from andon.core.stops import STOP_STATES, Stop
 from andon.core.units import Budget, Usage
-from andon.core.values import ITEM, inputs_of
+from andon.core.values import ITEM, component_of, inputs_of
 
 _DECIDED = Step(action="decide")
 """Stands for the step in an attempt whose result the core gave itself."""
@@ -175,7 +175,7 @@ class Progress:
         is_one_of_several = step.each is not None or step.until_dry or len(step.flows) > 1
         prefix = f"{visit.path}[{number}]/" if is_one_of_several else f"{visit.path}/"
         start = visit.children[0].lane.origin if visit.children else visit.lane.change
-        lane = visit.lane if step.each is None else self._fork(visit.lane, start)
+        lane = visit.lane if step.each is None or step.in_turn else self._fork(visit.lane, start)
         child = Frame(step.flows[min(number, len(step.flows) - 1)], lane, visit.frame.resolver, prefix, visit)
         child.params |= inputs_of(visit.frame, step) | ({} if item is None else {ITEM: item})
         visit.children.append(child)
@@ -191,6 +191,7 @@ class Progress:
         step, lane = visit.step_of(address.phase), visit.lane_of(address.phase)
         inputs = inputs_of(visit.frame, visit.step)
         attempt = Attempt(address, step if is_call else _DECIDED, visit, lane, lane.fingerprint, inputs, at)
+        attempt.component = component_of(visit)
         attempt.notes_told, visit.is_working = len(self.notes), True
         self.calls_by_role[attempt.role] += 1
         attempt.number = self.calls_by_role[attempt.role]
@@ -294,7 +295,7 @@ def _take_proofs(attempt: Attempt, result: Result) -> None:
     """Rules and a seal follow the content that they are about, into whichever line it is merged."""
     lane, visit = attempt.lane, attempt.visit
     lane.rules, lane.seal = lane.rules if result.rules is None else result.rules, result.seal or lane.seal
-    if result.outcome == "referred":
+    if result.outcome in ("referred", "assigned"):
         lane.referral = result.detail
     kept = [child.lane for child in visit.children if not child.is_discarded]
     for source in {"join": [visit.lane], "gather": kept}.get(attempt.address.phase, ()):

@@ -4,10 +4,11 @@ from typing import Any
 
 from andon.core.change import HOME, Change, Conflicts, together
 from andon.core.children import candidates
+from andon.core.components import WHOLE, normal
 from andon.core.events import Note, Site
 from andon.core.evidence import current_captures, current_checks, write_up
 from andon.core.flow import Step
-from andon.core.frames import Attempt, Lane
+from andon.core.frames import Attempt, Lane, Visit
 from andon.core.results import MAIN, Address, Capture, CheckResult, Report, Result
 from andon.core.run import Run
 from andon.core.seal import Rule, Seal
@@ -44,6 +45,7 @@ class Request(Frozen, frozen=True):
     previous: Result | None = None
     """How this step's last attempt ended."""
     inputs: dict[str, Any] = {}
+    component: str | None = None
     earlier: dict[str, str] = {}
     """The summaries of the steps that it comes after."""
     causes: tuple[Result, ...] = ()
@@ -69,6 +71,10 @@ class Request(Frozen, frozen=True):
         return bool(self.seal) and self.step.is_writer and not self.step.is_tester
 
     @property
+    def is_confined(self) -> bool:
+        return self.component not in (None, WHOLE)
+
+    @property
     def settings(self) -> Settings:
         return self.sites[HOME].settings
 
@@ -80,8 +86,7 @@ class Request(Frozen, frozen=True):
 def request_for(run: Run, attempt: Attempt) -> Request:
     visit, lane, address = attempt.visit, attempt.lane, attempt.address
     frame, is_review = visit.frame, attempt.step.report == "review"
-    order = frame.orders.get(visit.name) if address.phase == MAIN else None
-    causes = tuple(order.causes) if order else ()
+    causes = _causes(visit) if address.phase == MAIN else ()
     if lane.conflicts:
         paths = ", ".join(path for paths in lane.conflicts.values() for path in paths)
         causes = (Result("conflict", f"Work that was done side by side conflicts in: {paths}."),)
@@ -101,6 +106,7 @@ def request_for(run: Run, attempt: Attempt) -> Request:
         fallback=attempt.fallback,
         previous=attempt.previous,
         inputs=attempt.inputs,
+        component=attempt.component and normal(attempt.component),
         earlier={} if is_review else {name: text for name, text in summaries.items() if text},
         causes=causes,
         notes=tuple(run.notes),
@@ -116,6 +122,13 @@ def request_for(run: Run, attempt: Attempt) -> Request:
         seal=lane.seal,
         referral=lane.referral,
     )
+
+
+def _causes(visit: Visit) -> tuple[Result, ...]:
+    """Why a route went to it or, for a sub-flow's first steps, to that sub-flow."""
+    frame, order = visit.frame, visit.frame.orders.get(visit.name)
+    outer = _causes(frame.parent) if frame.parent and frame.graph.after.get(visit.name) == () else ()
+    return (*outer, *(order.causes if order else ()))
 
 
 def _sources(attempt: Attempt) -> tuple[Source, ...]:

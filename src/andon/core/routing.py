@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 from andon.core import budgets
 from andon.core import events as e
+from andon.core.change import is_empty
+from andon.core.components import aim_of
 from andon.core.evidence import current_review
 from andon.core.flow import GATE, PASSING, VERDICTS, Route
 from andon.core.frames import Frame
@@ -61,10 +63,11 @@ def stop(name: str, path: str, result: Result) -> e.Stopped:
 
 
 def _reaches(frame: Frame, name: str, each: Route, result: Result) -> bool:
-    """If a writer is next anyway, a human's note goes to it rather than to a repair."""
-    if name != GATE or each.goto not in frame.flow.repairs or result.outcome != "revised":
+    """If a writer is next anyway, or none has begun, a human's note goes to it, unless a route asks for that note."""
+    if name != GATE or each.goto not in frame.flow.repairs or result.outcome != "revised" or each.condition:
         return True
-    return not any(frame.flow.steps[ready].may_write for ready in frame.ready)
+    writers = {name for name, step in frame.flow.steps.items() if step.may_write and not step.commits}
+    return not writers or (writers.isdisjoint(frame.ready) and not writers.isdisjoint(frame.passed))
 
 
 def _one_finding_left(run: Run, frame: Frame, name: str) -> bool:
@@ -86,8 +89,13 @@ def _human_asked(run: Run, frame: Frame, name: str) -> bool:
     return name in frame.orders and any(cause.outcome == "revised" for cause in frame.orders[name].causes)
 
 
+def _names_a_component(run: Run, frame: Frame, name: str) -> bool:
+    return bool(run.sent_back and aim_of(run.sent_back.detail)) and not is_empty(run.change)
+
+
 FACTS: dict[str, Callable[[Run, Frame, str], bool]] = {
     "one-finding-left": _one_finding_left,
+    "note-names-a-component": _names_a_component,
     "light-ticket": _is_light,
     "worth-polishing": _worth_polishing,
     "human-asked": _human_asked,

@@ -1,5 +1,7 @@
 """A run in one line: what lists and schedulers read instead of its events."""
 
+from itertools import takewhile
+
 from msgspec.structs import replace
 
 from andon.core.change import HOME
@@ -35,6 +37,7 @@ class Standing(Frozen, frozen=True):
     """When it last stopped on checks that no fix had repaired."""
     neighbours: tuple[str, ...] = ()
     base: str = ""
+    component: str | None = None
     is_limited_alone: bool = False
     """It is paused by the limit of a provider that a new run would not start with."""
     request: Requested | None = None
@@ -65,6 +68,7 @@ class Standing(Frozen, frozen=True):
             run.red_at,
             tuple(name for name in run.sites if name != HOME),
             run.sites[HOME].base,
+            _component(run),
             request=run.request and replace(run.request, heard=()),
             is_proposed=run.is_proposed,
             untold=_is_untold(run),
@@ -103,6 +107,13 @@ class Standing(Frozen, frozen=True):
 def _is_untold(run: Run) -> bool:
     has_listener = bool(run.ticket.issue) or bool(run.rejection and run.settings.by_request)
     return has_listener and run.state in ("merged", "done", "rejected") and not run.told
+
+
+def _component(run: Run) -> str | None:
+    """A child's stop is its parent's, whose attempt comes last."""
+    step = _step(run)
+    within = takewhile(lambda each: each.address.path.startswith(step), reversed(run.attempts))
+    return next((each.component for each in within if each.component), None)
 
 
 def _step(run: Run) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from andon.core.flow import Step
-from andon.core.frames import Frame
+from andon.core.frames import Frame, Visit
 
 ITEM = "item"
 _CONDITION = re.compile(r"\s*(not\s+)?\$?([\w.-]+)\s*(?:([=!]=)\s*(.*?))?\s*", re.S)
@@ -64,6 +64,17 @@ def inputs_of(frame: Frame, step: Step) -> dict[str, Any]:
     """A child's item reaches each of its steps without being asked for."""
     item = {ITEM: frame.params[ITEM]} if frame.params.get(ITEM) is not None else {}
     return item | {name: resolve(frame, text) for name, text in step.inputs.items()}
+
+
+def component_of(visit: Visit) -> str | None:
+    """That of the innermost step which names one. A step with `each` names one for each child, and has none itself."""
+    child: Frame | None = None
+    for each in visit.lineage():
+        is_by_item = each.step.each is not None and (reference(each.step.component) or "").partition(".")[0] == ITEM
+        if each.step.component and (frame := child if is_by_item else each.frame):
+            return as_text(resolve(frame, each.step.component))
+        child = each.frame
+    return None
 
 
 def as_text(value: object) -> str:

@@ -1,13 +1,12 @@
 """Settles a project's components, and refuses a ticket that lists one which is not there."""
 
 import posixpath
-import shlex
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
-from andon.core.components import WHOLE, Layout, normal
+from andon.core.components import WHOLE, normal
 from andon.core.errors import UsageError
 from andon.core.settings import Check, Component, Settings
 from andon.core.ticket import Ticket
@@ -38,21 +37,7 @@ def with_components(root: Path, settings: Settings, document: Document | None) -
         if checks:
             said["checks"] = {name: replace(check, cwd=join(folder, check.cwd)) for name, check in checks.items()}
         found[folder] = replace(found.get(folder, Component()), **said)
-    layout = Layout(found, Ticket("", ""))
-    return replace(settings, components={folder: _built_first(layout, folder) for folder in found})
-
-
-def _built_first(layout: Layout, folder: str) -> Component:
-    """No check is given the checkout's build outputs, so each makes those that it needs."""
-    component = layout.components[folder]
-    builds = {at: build for at in (*layout.providers(folder), folder) if (build := layout.components[at].build)}
-
-    def whole(check: Check) -> Check:
-        first = [f"(cd {shlex.quote(posixpath.relpath(at, check.cwd))} && {run}) && " for at, run in builds.items()]
-        return replace(check, run="".join(first) + check.run)
-
-    checks = {name: whole(check) for name, check in (component.checks or {}).items() if isinstance(check, Check)}
-    return replace(component, checks={**checks} or None)
+    return replace(settings, components=found)
 
 
 def require_components(ticket: Ticket, settings: Settings, store: Store, commits: Iterable[str]) -> None:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from andon.core.flow import Flow, Routes, Step
 from andon.core.values import reference
+from andon.project.documents import did_you_mean
 from andon.project.flow_rules import Fault
 
 
@@ -19,11 +20,19 @@ def written_in(flow: Flow, fault: Fault) -> Flow:
         if not step.inline:
             merged.steps[name] = step
             continue
-        if len(step.flows) != 1 or replace(step, flow=(), inputs={}, condition=None, after=None) != Step(inline=True):
+        if len(step.flows) != 1 or replace(step, flow=(), only=(), inputs={}, condition=None, after=None) != Step(
+            inline=True
+        ):
             raise fault(
-                ("steps", name, "inline"), "it goes with one `flow`, `with`, `if` and `after`.", "Remove the rest."
+                ("steps", name, "inline"),
+                "it goes with one `flow`, `only`, `with`, `if` and `after`.",
+                "Remove the rest.",
             )
-        child = _given(step.flows[0], step.inputs)
+        for key in set(step.only) - step.flows[0].steps.keys():
+            raise fault(
+                ("steps", name, "only"), f"'{key}' is not a step there.", did_you_mean(key, step.flows[0].steps)
+            )
+        child = _given(_only(step.flows[0], step.only), step.inputs)
         if clash := child.steps.keys() & merged.steps.keys() - own.keys():
             raise fault(("steps", name), f"two flows bring a step '{min(clash)}'.", "Run one without `inline`.")
         before = tuple(merged.steps)[-1:] if step.after is None else step.after
@@ -40,13 +49,29 @@ def written_in(flow: Flow, fault: Fault) -> Flow:
     return merged
 
 
+def _only(flow: Flow, names: tuple[str, ...]) -> Flow:
+    """Those steps, and the repairs that they go to."""
+    if not names:
+        return flow
+    steps = {name: step for name, step in flow.steps.items() if name in names}
+    tables = [flow.stops, *(step.on for step in steps.values())]
+    targets = {route.goto for table in tables for routes in table.values() for route in routes}
+    return replace(
+        flow, steps=steps, repairs={key: each for key, each in flow.repairs.items() if key in targets}, gate={}
+    )
+
+
 def _both(outer: Step, inner: Step) -> str | None:
     texts = [text.split("||") for text in (outer.condition, inner.condition) if text]
     return " || ".join(" && ".join(part.strip() for part in parts) for parts in product(*texts)) or None
 
 
 def _given(flow: Flow, inputs: Mapping[str, str]) -> Flow:
-    """A parameter that is given one of the parent's values stands for that value, wherever it is used."""
+    """A parameter that is given one of the parent's values stands for that value, wherever it is used.
+
+    A value that is no parameter goes to each of its agents.
+    """
+    extra = {name: text for name, text in inputs.items() if name not in flow.params}
     aliases = {name: value for name, text in inputs.items() if (value := reference(text))}
 
     def renamed(text: str, start: str) -> str:
@@ -65,13 +90,13 @@ def _given(flow: Flow, inputs: Mapping[str, str]) -> Flow:
         return replace(
             each,
             condition=condition(each.condition),
-            inputs={name: renamed(text, r"^\$") for name, text in each.inputs.items()},
+            inputs={name: renamed(text, r"^\$") for name, text in each.inputs.items()} | (extra if each.agent else {}),
             each=renamed(each.each, r"^\$") if isinstance(each.each, str) else each.each,
             first=each.first and replace(each.first, condition=condition(each.first.condition)),
             on=routes(each.on),
         )
 
-    typed = {name: text.removeprefix("$") for name, text in inputs.items() if name not in aliases}
+    typed = {name: text.removeprefix("$") for name, text in inputs.items() if name not in aliases | extra}
     return replace(
         flow,
         params={name: value for name, value in flow.params.items() if name not in aliases} | typed,

@@ -24,17 +24,18 @@ _CALL = (
     "perimeter seal referred conflict usage-limit login retry-later launch cost-capped"
 )
 _CHECK = "green red unproved unrunnable retry-later launch"
+_OF_BUILT_IN_ACTIONS = "missing-components references assigned refused doubted disputed"
 OUTCOMES = {
     "agent": f"{_CALL} {_CHECK} mismatch",
     "check": _CHECK,
     "human": "answered accepted amended rejected drifted",
     "flow": f"{_CALL} {_CHECK} failed empty too-many dry max-rounds inconclusive invalid misjudged",
-    "action": f"done stalled no-report question blocked missing-components references {_CHECK}",
+    "action": f"done stalled no-report question blocked {_OF_BUILT_IN_ACTIONS} {_CHECK}",
 }
 _ONLY_FOR = {
-    "agent": "brief prompt report subject writes model effort first",
+    "agent": "brief prompt report subject restarts writes model effort first",
     "human": "checkpoint",
-    "flow": "each most at_once combine judge until_dry rounds inline",
+    "flow": "each most at_once in_turn combine judge until_dry rounds inline only",
     "action": "commits",
 }
 _INSTEAD = {"each": "Put the step in a sub-flow: {each: …, flow: {steps: {NAME: …}}}."}
@@ -111,6 +112,8 @@ class _Checker:
         for name in step.inputs:
             if not name.isidentifier():
                 raise self.fault((*place, "with", name), "this is no name.", "Use letters, digits and underscores.")
+        for output in step.shows:
+            self._require((*place, "shows"), output, step.outputs, "one of its outputs")
         for path in step.matches:
             self._require((*place, "matches", path), path.partition(".")[0], step.outputs, "one of its outputs")
         rules = (
@@ -121,6 +124,10 @@ class _Checker:
             (step.until_dry and step.each is not None, "until_dry", "cannot go with `each`.", "Keep one."),
             (len(step.flow) > 1 and (step.until_dry or step.each), "flow", "several flows run once each.", "Name one."),
             (step.subject and step.report != "review", "subject", "is only for a review.", "Add report: review."),
+            (step.restarts and step.report != "review", "restarts", "is only for a review.", "Add report: review."),
+            (step.in_turn and step.each is None, "in_turn", "has no children to order.", "Add `each`."),
+            (step.in_turn and (step.combine != "all" or step.at_once), "in_turn", "shares one content.", "Remove it."),
+            (step.only, "only", "goes with `inline`.", "Add inline: true."),
             (step.each == (), "each", "is empty.", "List the items."),
             (
                 isinstance(step.each, str) and not reference(step.each),
@@ -174,6 +181,8 @@ class _Checker:
         if (kind := self._kind(reference(step.each) or "")) not in ("", "list", "number"):
             raise self.fault((*place, "each"), f"{step.each} is {kind}.", "Give it a list or a number.")
         self._value((*place, "caution"), name, reference(step.caution), is_after=True)
+        if (component := reference(step.component)) and not (step.each and component.partition(".")[0] == ITEM):
+            self._value((*place, "component"), name, component)
         for key, text in step.inputs.items():
             self._value((*place, "with", key), name, reference(text))
         self._routes((*place, "on"), name, step.on, _outcomes(step))
@@ -242,6 +251,9 @@ class _Checker:
                 raise self.fault(place, f"'{value}' is no parameter, and no step's output.", did_you_mean(value, known))
             return
         is_open = name not in self.flow.steps or source in self.flow.repairs or (is_after and source == name)
+        # In a loop, a step may read what it, or a later one, gave the time before.
+        goes_back = any(route.goto for routes in self.steps[source].on.values() for route in routes)
+        is_open |= goes_back and (source == name or self.graph.comes_before(name, source))
         if not is_open and not self.graph.comes_before(source, name):
             raise self.fault(place, f"{source} does not come before {name}.", f"Add it to the `after` of {name}.")
         self._require(place, rest.partition(".")[0], outputs_of(self.steps[source]), f"an output of {source}")

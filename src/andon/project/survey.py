@@ -42,6 +42,10 @@ def read_rules(root: Path, overrides: Overrides, flow_name: str | None = None) -
     if document:
         _check_names(root, settings, flow, document)
     settings = with_checks(root, settings)
+    if any(step.component for _, step in flow.walk()):
+        from andon.project.components import with_components
+
+        settings = with_components(root, settings, document)
     for place, check in _named_checks(flow):
         if check != "all" and check not in settings.all_checks:
             raise _unknown_check(root, name, place, check, settings)

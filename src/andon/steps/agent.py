@@ -17,6 +17,7 @@ from andon.sandbox.job import Exit, Job, Mount, Network
 from andon.steps import captures, reports
 from andon.steps.brief import brief, follow_up
 from andon.steps.check import still_marked
+from andon.steps.confinement import confine
 from andon.steps.perimeter import undo_trespasses
 from andon.steps.workshop import Workshop
 from andon.system.faults import fault_point
@@ -56,13 +57,15 @@ async def perform(shop: Workshop, request: Request, watcher: Watcher) -> Result:
     settings = request.agent
     folder.mkdir(parents=True, exist_ok=True)
     call.folder.mkdir(parents=True, exist_ok=True)
-    text = follow_up(request) if call.continues else await blocking(brief, request, shop.checkouts)
-    text += "" if call.continues else captures.section(shop, request)
-    (folder / "brief.md").write_text(text, encoding="utf-8")
 
     # The brief has them all, and the system bounds a variable's size.
-    short_inputs = {name: text for name, text in variables(request.inputs).items() if len(text) < _LONGEST_VARIABLE}
+    values = request.inputs | ({"component": request.component} if request.component else {})
+    short_inputs = {name: text for name, text in variables(values).items() if len(text) < _LONGEST_VARIABLE}
     async with shop.rooms(request.sites, request.change, "agent") as rooms:
+        seen, setting = await confine(request, rooms[HOME], folder) if request.is_confined else (request, "")
+        text = follow_up(request) if call.continues else await blocking(brief, seen, shop.checkouts, setting)
+        text += "" if call.continues else captures.section(shop, request)
+        (folder / "brief.md").write_text(text, encoding="utf-8")
 
         async def launch(program: Launch) -> Exit:
             job = Job(
@@ -82,7 +85,8 @@ async def perform(shop: Workshop, request: Request, watcher: Watcher) -> Result:
 
         written = {name: room.workspace for name, room in rooms.items() if call.writes}
         for name, workspace in written.items():
-            workspace.claim(request.branch, request.change[name].tip)
+            narrowed = seen.change[name].tip.tree if seen.change[name] != request.change[name] else None
+            workspace.claim(request.branch, request.change[name].tip, narrowed)
         reply = await shop.agent(settings).call(call, launch, watcher)
         write_atomically(folder / "reply.json", msgspec.json.encode(reply))
         fault_point("call.replied")

@@ -10,6 +10,7 @@ from andon.core.requests import Request
 from andon.core.results import CheckResult, Result
 from andon.core.seal import SHEET, SPECS, TESTS
 from andon.core.text import fenced, listed
+from andon.core.values import ITEM, as_text
 from andon.git.checkout import Checkouts
 from andon.steps.outline import Outline, outline
 
@@ -41,11 +42,13 @@ _OF_THE_SEAL = {
 }
 
 
-def brief(request: Request, checkouts: Checkouts) -> str:
+def brief(request: Request, checkouts: Checkouts, component: str = "") -> str:
+    """`component` tells a confined step what it can see."""
     sections = [
         _task(request),
         *_setting(request),
         *_ticket(request),
+        component,
         *_proofs(request),
         *_inputs(request),
         *_to_fix(request),
@@ -77,8 +80,10 @@ def _task(request: Request) -> str:
 def _inputs(request: Request) -> Iterator[str]:
     for name, summary in request.earlier.items():
         yield f"## What the step {name} reported\n\n{fenced(summary)}"
-    if request.inputs:
-        yield f"## Inputs\n\n{fenced(json.dumps(request.inputs, ensure_ascii=False, indent=1), 'json')}"
+    # In a repair, the item may be another component than the one to work in.
+    is_component = request.component and as_text(request.inputs.get(ITEM)) in request.settings.components
+    if inputs := {name: value for name, value in request.inputs.items() if not (name == ITEM and is_component)}:
+        yield f"## Inputs\n\n{fenced(json.dumps(inputs, ensure_ascii=False, indent=1), 'json')}"
     if request.step.outputs:
         wanted = [f"`{name}` ({kind.replace('?', ', optional')})" for name, kind in request.step.outputs.items()]
         fixed = [f"`{path}` must be {json.dumps(value)}." for path, value in request.step.matches.items()]

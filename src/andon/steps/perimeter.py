@@ -29,6 +29,11 @@ def undo_trespasses(shop: Workshop, request: Request, change: Change) -> Policed
         # Workspaces hold raw blobs. Stored without its filter, a secret would be in the clear and a large file inline.
         filtered = checkout.repository.filtered([edit.path for edit in edits if edit.new])
         allowed = _allowed(checkout.store, request, edits).difference(filtered)
+        if request.is_confined:
+            from andon.steps.confinement import Confinement
+
+            confinement = Confinement(request)
+            allowed &= {edit.path for edit in edits if name == HOME and confinement.allows(edit, checkout.store)}
         outside = [edit for edit in edits if edit.path not in allowed]
         found.trespasses += [
             shown_path(name, edit.path) + " (under a git filter)" * (edit.path in filtered) for edit in outside

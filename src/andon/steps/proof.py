@@ -23,8 +23,9 @@ from andon.core.units import count
 from andon.environment.room import DependencyError
 from andon.git.store import Store
 from andon.steps.action import Context
+from andon.steps.confinement import layout_of
 from andon.steps.observe import NoResult, Subject
-from andon.steps.suites import FILES, given_files, suites_of
+from andon.steps.suites import FILES, given_files, suites_of, test_suites
 from andon.steps.workshop import Workshop
 from andon.system.tasks import blocking
 
@@ -34,19 +35,20 @@ _MANIFESTS = ("go.mod", "Cargo.toml", "package.json")
 
 async def prove(
     context: Context,
-    folder: str = ".",
+    folder: str | None = None,
     commands: list[Check] | None = None,
     new_modules: list[str] | None = None,
     expected_green: dict[str, str] | None = None,
 ) -> Result:
-    return await attempt(
-        context.shop, context.request, folder or ".", commands, new_modules or (), expected_green or {}
-    )
+    request, folder = context.request, folder or context.request.component or "."
+    commands = commands or test_suites(layout_of(request).checks(folder) if request.is_confined else {})
+    return await attempt(context.shop, request, folder, commands, new_modules or (), expected_green or {})
 
 
 async def _try_first(shop: Workshop, sites: Mapping[str, Site], base: Change, step: Step) -> None:
     suites = suites_of(sites[HOME].settings)
-    if "commands" in step.inputs or any(FILES in check.run for check in suites):
+    has_its_own = "commands" in step.inputs or any(each.checks for each in sites[HOME].settings.components.values())
+    if has_its_own or any(FILES in check.run for check in suites):
         return
     for check in suites:
         if (await Subject(shop, sites, HOME, check, base).list_tests()).cases:

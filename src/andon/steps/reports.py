@@ -1,5 +1,6 @@
 """Checks an agent's report against its role, and names the outcome. No verdict is ever guessed."""
 
+import copy
 from functools import cache
 from typing import Annotated, Any
 
@@ -31,6 +32,9 @@ def schema(step: Step, may_refer: bool = False) -> dict[str, Any]:
     plain = _plain_schema(step.report)
     outputs: dict[str, Any] = {name: {"type": _TYPES[kind.rstrip("?")][0]} for name, kind in step.outputs.items()}
     outputs |= {"wrong_test": {"type": "string"}} if may_refer else {}
+    if step.restarts:
+        outputs["findings"] = findings = copy.deepcopy(plain["properties"]["findings"])
+        findings["items"]["properties"] |= {"role": {"enum": list(step.restarts)}, "component": {"type": "string"}}
     for path, value in step.matches.items():
         first, *rest = path.split(".")
         field = outputs[first]

@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -16,7 +16,10 @@ def suites_of(settings: Settings, commands: Sequence[Check] | None = None) -> li
     """Those that are declared for it, or else the checks that speak of tests. A linter would name none."""
     if declared := commands or [Check(each) if isinstance(each, str) else each for each in settings.acceptance]:
         return list(declared)
-    checks = settings.all_checks
+    return test_suites(settings.all_checks)
+
+
+def test_suites(checks: Mapping[str, Check]) -> list[Check]:
     likely = [check for name, check in checks.items() if check.junit or re.search("test|jest|spec", name + check.run)]
     return likely or list(checks.values())
 

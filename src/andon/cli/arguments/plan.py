@@ -16,6 +16,7 @@ def declare(command: Command) -> None:
     )
     sub.add_argument("title", metavar="TITLE", help="what to do, in a line")
     sub.value("--id", "ID", "its id (default: the next free number)")
+    sub.ticket("--from", dest="source", help="take TITLE as the number of a proposal that this run made")
     sub.ticket("--to", "planned", help="make it a sub-task of this ticket")
     _fields(sub)
 

@@ -1,0 +1,80 @@
+"""A monorepo of three Python packages, each of which uses the one before, and scripts for its agents."""
+
+import pytest
+from support.project import APPROVE, DONE, PYTEST, report
+
+MONEY, CART, SHOP = "libs/money", "libs/cart", "apps/shop"
+SECRET = "the-shop-keeps-this-to-itself"
+FILES = {
+    "pytest.ini": f"[pytest]\npythonpath = {MONEY} {CART} {SHOP}\n",
+    f"{MONEY}/money.py": "def cents(text):\n    return round(float(text) * 100)\n",
+    f"{MONEY}/README.md": "`cents(text)`\n",
+    f"{MONEY}/NOTES.md": f"{SECRET}, and so does money\n",
+    f"{MONEY}/tests/test_money.py": "import money\n\ndef test_cents():\n    assert money.cents('1.5') == 150\n",
+    f"{CART}/cart.py": "import money\n\ndef total(prices):\n    return sum(map(money.cents, prices))\n",
+    f"{CART}/tests/test_cart.py": "import cart\n\ndef test_total():\n    assert cart.total(['1', '2']) == 300\n",
+    f"{SHOP}/pyproject.toml": "[project]\nname = 'the-shop'\n",
+    f"{SHOP}/shop.py": f"# {SECRET}\nimport cart\n\ndef print_receipt(prices):\n    return str(cart.total(prices))\n",
+    "tests/test_shared.py": "def test_nothing():\n    assert True\n",
+    f"{SHOP}/tests/test_shop.py": "import shop\n\ndef test_receipt():\n    assert shop.print_receipt(['1']) == '100'\n",
+}
+
+
+def own_tests(folder):
+    return {"test": f"{PYTEST} -c {'../' * 2}pytest.ini"}
+
+
+COMPONENTS = {
+    MONEY: {"publishes": ["money.py"], "interface": "README.md", "checks": own_tests(MONEY)},
+    CART: {"providers": [MONEY], "checks": own_tests(CART)},
+    SHOP: {"name": "the-shop", "providers": [CART], "checks": own_tests(SHOP)},
+}
+PLAN = report(plan="Each component gets a function half.")
+TWO_QUESTIONS, NO_QUESTION = report(questions=["Why?", "And odd cents?"]), report(questions=[])
+ANSWERS = report(answers=["It is asked.", "Rounded down."])
+NAME = 'name=$(basename "$ANDON_COMPONENT")\n'
+TEST = NAME + (
+    'printf "import $name\\n\\ndef test_${name}_half():\\n    assert $name.half(4) == 2\\n"'
+    ' > "$ANDON_COMPONENT/tests/test_${name}_half.py"\n'
+)
+CODE = NAME + 'printf "\\ndef half(n):\\n    return n // 2\\n" >> "$ANDON_COMPONENT/$name.py"\n'
+
+
+def by_call(*scripts):
+    """The last one is played from then on."""
+    arms = [f"{number})\n{script}\n;;\n" for number, script in enumerate(scripts[:-1], 1)]
+    return f'case "$ANDON_CALL" in\n{"".join(arms)}*)\n{scripts[-1]}\n;;\nesac\n'
+
+
+class Monorepo:
+    MONEY, CART, SHOP, SECRET, TEST, CODE = MONEY, CART, SHOP, SECRET, TEST, CODE
+    by_call = staticmethod(by_call)
+
+    def __init__(self, p):
+        self.p = p
+        p.commit(FILES)
+
+    def configure(self, config=None, components=None, **roles):
+        usual = {
+            "explorer": PLAN,
+            "questioner": by_call(TWO_QUESTIONS, NO_QUESTION),
+            "lead": ANSWERS,
+            "tester": TEST + DONE,
+            "builder": CODE + DONE,
+            "reviewer": APPROVE,
+        }
+        own = {folder: each | (components or {}).get(folder, {}) for folder, each in COMPONENTS.items()}
+        self.p.configure(PYTEST, config={"components": own, **(config or {})}, **usual | roles)
+
+    def run(self, *components, exit=3):
+        return self.p.run("T1", "--components", ",".join(components), exit=exit)
+
+    def writers(self):
+        """Each writing call, with its component."""
+        calls = self.p.show()["calls"]
+        return [(call["role"], call["component"]) for call in calls if call["role"] in ("tester", "builder", "fixer")]
+
+
+@pytest.fixture
+def mono(p):
+    return Monorepo(p)
