@@ -17,6 +17,7 @@ from andon.api.flow_line import Line, lines
 from andon.api.reading import read
 from andon.api.sections import Remark, sections
 from andon.api.session import Session
+from andon.checks.text import plain
 from andon.core.draw import way_on
 from andon.core.errors import AndonError, UsageError
 from andon.core.flow import PASSING
@@ -230,6 +231,6 @@ def _tail(path: Path, size: int) -> str:
     try:
         with path.open("rb") as file:
             start = file.seek(max(0, path.stat().st_size - size))
-            return "…" * bool(start) + file.read(size).decode(errors="replace").strip()
+            return "…" * bool(start) + plain(file.read(size).decode(errors="replace")).strip()
     except OSError:
         return ""

@@ -139,7 +139,8 @@ async function send(form) {
     form.closest("dialog")?.remove();
     if (answer.said) toast(answer.said);
     if (location.href !== from) return;
-    await (answer.go ? go(answer.go) : $("#dossier") ? go(from, { inPlace: true }) : refresh());
+    if (answer.go && !$("#wave")) await go(answer.go);
+    else await ($("#dossier") ? go(from, { inPlace: true }) : refresh());
   } catch (error) {
     const text = error.name === "Error" ? error.message : "The board did not answer. Look whether it was done.";
     if (form.checkVisibility() && $(".fault", form)) $(".fault", form).textContent = text;

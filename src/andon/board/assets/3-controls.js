@@ -11,6 +11,8 @@ const deeds = {
     document.body.append(dialog);
     if ($("#dossier")) listComments(dialog);
     dialog.showModal();
+    // Never a button: words typed beside their field by mistake must not sign.
+    ($("textarea, input:not([type=hidden])", dialog) ?? $("h2", dialog)).focus();
   },
   close: (button) => button.closest("dialog").close(),
   keys: () => $("#keys").showModal(),
@@ -52,9 +54,10 @@ function buttonFor(key) {
 
 addEventListener("keydown", (event) => {
   const { key, target } = event;
-  const isTyping = target.matches("textarea, input:not([type=checkbox])");
+  const isTyping = target.matches("textarea, input:not([type=checkbox])") && target.checkVisibility();
+  const form = target.closest("form");
   const isCommand = event.metaKey || (event.ctrlKey && !event.altKey);
-  if (key === "Enter" && isCommand && target.form) target.form.requestSubmit();
+  if (key === "Enter" && isCommand && form?.checkVisibility()) form.requestSubmit();
   else if ((key === "Escape" || (key === "Enter" && isCommand)) && isTyping && !target.closest("dialog")) {
     if (!target.value.trim()) target.closest(".comment")?.remove();
     target.blur();

@@ -1,0 +1,28 @@
+"""Whatever colours and marks are put on a line, its text is the text that is signed."""
+
+import html
+import re
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from andon.api.diff import parse
+from andon.board.diffs import Painter
+
+PARTS = st.sampled_from(
+    ["<b>", "&amp;", '"""', "/*", "def ", "x", "1", " ", "\t", "\r", "\f", "\u202e", "é", "</code>"]
+)
+LINES = st.lists(st.tuples(st.sampled_from("+- "), st.lists(PARTS, max_size=6).map("".join)), min_size=1, max_size=8)
+
+
+@settings(max_examples=60)
+@given(LINES, st.sampled_from(["a.py", "a.c", "a.unknown"]), st.booleans())
+def test_every_line_is_shown_as_it_is(lines, name, is_split):
+    patch = f"diff --git a/{name} b/{name}\n@@ -1,9 +1,9 @@\n" + "".join(f"{sign}{text}\n" for sign, text in lines)
+    (file,) = parse(patch)
+    page = Painter(is_split=is_split, in_full=False).rows(file, [])
+    cells = re.findall(r'<div class="l \w+"><i>(\d*)</i><i>(\d*)</i><code>(.*?)</code>', page)
+    shown = {
+        (old, new, html.unescape(re.sub(r'<b class="[a-z ]+">|</b>|</?mark>', "", code))) for old, new, code in cells
+    }
+    assert shown == {(str(line.old or ""), str(line.new or ""), line.text) for line in file.hunks[0].lines}

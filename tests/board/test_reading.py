@@ -1,0 +1,170 @@
+"""Reading, commenting and signing, in Chromium."""
+
+import re
+import shlex
+
+import pytest
+from playwright.sync_api import expect
+from support.project import DONE, REFUSE, finding, report, wait_for
+
+pytestmark = pytest.mark.slow
+
+OLD = "def area(width, height):\n    return width + height\n"
+BUILD = "sed -i 's/+/*/' shapes.py; echo '# New.' > conftest.py\n" + report(summary="It multiplies.", unverified=["0"])
+MINOR = report(verdict="approve", findings=[finding("minor", "no test") | {"file": "shapes.py", "line": 2}])
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def open_first(page, board):
+    page.goto(board.link)
+    press(page, "n")
+    page.locator("#verdict").wait_for()
+
+
+def test_a_change_is_read_commented_on_revised_and_signed(p, serve, page, audit):
+    p.commit({"shapes.py": OLD})
+    p.configure(builder=BUILD, reviewer=MINOR, fixer="echo 'UNIT = 1' >> shapes.py\n" + DONE)
+    p.run()
+    page.goto(serve().link)
+    expect(page.locator(".row")).to_contain_text("+2 −1 in 2 files")
+    expect(page.locator(".row .chip.bad")).to_have_count(1)
+    assert "secret" not in page.url
+    assert page.context.cookies() == []
+    audit()
+
+    press(page, "j", "Enter")
+    expect(page.locator(".section h2")).to_have_text(
+        ["Flags", re.compile("proved"), re.compile("claimed"), "Review", "Cost"]
+    )
+    file = page.locator("[data-path='shapes.py']")
+    expect(file.locator(".add .k")).to_have_text("return")
+    expect(file.locator(".em")).to_have_text(["+", "*"])
+    expect(file.locator(".add + .finding")).to_have_text("minor no test")
+    press(page, "]", "]", "z")
+    expect(file.locator(".add")).to_be_hidden()
+    press(page, "z", "j", "j", "c")
+    page.keyboard.type("Keep the sum")
+    press(page, "Escape", "v")
+    expect(file.locator(".pair").last.locator("code")).to_have_text([re.compile(r"\+"), re.compile(r"\*")])
+    file.locator(".add i").last.click()
+    page.keyboard.type("Name the unit")
+    audit()
+
+    page.reload()
+    expect(page.locator(".comment textarea")).to_have_count(2)
+    press(page, "r")
+    expect(page.locator(".drafts li")).to_have_count(2)
+    page.keyboard.type("--two things")
+    audit()
+    press(page, "Control+Enter")
+    expect(page.locator("#toast")).to_have_text("T1 is sent back.")
+    expect(page.locator(".row")).to_contain_text("+3 −1")
+    brief = " ".join(p.brief("fix-1").split())
+    assert "--two things shapes.py, removed line 2 > return width + height Keep the sum" in brief
+    assert "shapes.py:2 > return width * height Name the unit" in brief
+
+    press(page, "n")
+    expect(page.locator("#since .add")).to_have_text(re.compile("UNIT = 1"))
+    expect(page.locator(".comment")).to_have_count(0)
+    fingerprint = page.locator("#verdict > code").inner_text()
+    page.keyboard.type("some stray words\n")
+    expect(page.locator("dialog[open] form")).not_to_have_attribute("aria-busy", "true")
+    press(page, "Control+Enter")
+    expect(page.get_by_text("Nothing waits for you")).to_be_visible()
+    assert f"Andon-Change: {fingerprint}" in p.git("log", "-1", "main")
+    audit()
+
+
+def test_a_stale_page_keeps_its_diff_and_cannot_sign(p, serve, page):
+    p.configure(fixer="echo unread >> T1.txt\n" + DONE)
+    p.run()
+    open_first(page, board := serve())
+    read = page.locator("#verdict > code").inner_text()
+    press(page, "s")
+    p.andon("revise", "T1", "--note", "More", exit=3)
+    expect(page.locator("#stale")).to_be_visible()
+    press(page, "Control+Enter")
+    expect(page.locator("dialog .fault")).to_contain_text("T1 has changed since this page showed it")
+    expect(page.locator("#whole")).not_to_contain_text("unread")
+
+    press(page, "Escape", "g")
+    expect(page.locator("#whole")).to_contain_text("unread")
+    run, version = (page.locator("#dossier").get_attribute(f"data-{name}") for name in ("run", "version"))
+    for fingerprint in (read, ""):
+        assert board.post(f"/runs/{run}/sign", version=version, fingerprint=fingerprint).is_client_error
+
+    p.git("switch", "-q", "andon/T1")
+    p.commit({"by-hand.txt": "unchecked\n"})
+    p.git("switch", "-q", "main")
+    press(page, "s", "Control+Enter")
+    expect(page.locator("dialog .fault")).to_contain_text("was changed by hand")
+    assert p.states() == {"T1": "waiting"}
+
+    page.reload()
+    page.get_by_role("button", name="Check it").click()
+    expect(page.locator("#toast")).to_have_text("T1 goes on.")
+    wait_for(lambda: p.roles().count("reviewer") == 3 and p.states() == {"T1": "waiting"})
+
+
+def test_a_refusal_is_overruled_and_a_blocked_landing_is_told(p, serve, page):
+    p.configure(reviewer=REFUSE)
+    p.run(exit=1)
+    p.write({"T1.txt": "mine\n"})
+    open_first(page, serve())
+    press(page, "s")
+    page.keyboard.type("The unit is right")
+    press(page, "Control+Enter")
+    expect(page.locator("#notices")).to_contain_text("T1.txt")
+    page.get_by_role("button", name="Dismiss").click()
+    expect(page.locator("#notices")).to_have_text("")
+
+    (p.path / "T1.txt").unlink()
+    press(page, "n")
+    page.get_by_role("button", name="Land").click()
+    expect(page.locator("#run .chip")).to_have_text("merged")
+    assert p.show()["signature"]["overrule"] == "The unit is right"
+
+
+def test_hostile_text_stays_text(p, serve, page):
+    markup = "\"'><img src=x onerror=alert(1)><script>alert(2)</script>{{ 7*7 }}"
+    name = '"><img src=x onerror=alert(3)>\u202etxt.html'
+    content = f"{markup}\nadmin\u200b = '\u202e\u2066'\n"
+    said = {"summary": markup + "\u202e", "choices": [markup]}
+    p.configure(
+        builder=f"printf %s {shlex.quote(content)} | tee {shlex.quote(name)}\n" + report(**said),
+        reviewer=report(verdict="approve", findings=[finding("minor", markup) | {"file": name, "line": 1}]),
+    )
+    p.andon("run", markup, "--id", "T1", exit=3)
+    board, run = serve(), p.runs()["T1"]
+    page.goto(board.link)
+    wave, own = f"/waves/{run['wave']}", f"/runs/{run['run']}"
+    for path in ("/", wave, f"{wave}?tab=timeline", f"{wave}?tab=log", f"{own}/log?of=build-1", own):
+        page.goto(board.origin + path)
+        expect(page.locator("main")).to_contain_text(markup[:40])
+        assert page.locator("body img, body script").count() == 0
+        assert not re.search("[\u200b\u202e\u2066]", page.locator("main").text_content())
+    expect(page.locator(".file summary code")).to_have_text(name.replace("\u202e", "⟨U+202E⟩"))
+    expect(page.locator(".l code").first).to_have_text(markup)
+    expect(page.locator(".l mark")).to_have_text(["⟨U+200B⟩", "⟨U+202E⟩", "⟨U+2066⟩"])
+
+    page.locator(".l i").nth(1).click()
+    page.keyboard.type(markup)
+    press(page, "Escape", "r")
+    expect(page.locator(".drafts span")).to_have_text(markup)
+    press(page, "Escape", "x")
+    page.keyboard.type("$(false) `false`")
+    press(page, "Control+Enter")
+    expect(page.locator("#toast")).to_contain_text("rejected")
+    assert "$(false) `false`" in p.andon("log", "T1").stdout
+
+
+def test_a_long_diff_is_whole_and_gets_its_colours(p, serve, page):
+    p.configure(builder="seq 700 | sed 's/^/return /' > long.py\n" + DONE)
+    p.run()
+    open_first(page, serve())
+    expect(page.locator(".l")).to_have_count(700)
+    expect(page.locator(".l .k")).to_have_count(700)
