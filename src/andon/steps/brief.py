@@ -134,7 +134,7 @@ def _setting(request: Request) -> Iterator[str]:
             places = [_PLACES.get(pattern, pattern) for pattern in request.step.writes if not pattern.startswith("!")]
             yield f"Write only in: {', '.join(places)}." * (places != ["*"])
             yield f"Do not write in: {', '.join(barred)}." * bool(barred)
-    yield "Use /tmp for scratch files. andon.yaml and .andon/ may not be changed."
+    yield "Use ${TMPDIR:-/tmp} for scratch files. andon.yaml and .andon/ may not be changed."
     if neighbours := [site.root for name, site in request.sites.items() if name != HOME]:
         yield f"The ticket also spans these repositories: {', '.join(neighbours)}."
 
