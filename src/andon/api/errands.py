@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from typing import IO
 
 from andon.api.session import Session
 from andon.core.errors import Refusal, UsageError
@@ -16,22 +17,26 @@ LONGEST_WORD = 100_000
 """In bytes. Linux takes no argument over 128 KiB."""
 
 
+def detach(session: Session, words: Sequence[str], errors: IO[bytes]) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        # -P: the project's own files must not shadow andon's imports.
+        [sys.executable, "-P", "-m", "andon", *words],
+        cwd=session.folder,
+        env=os.environ | {"ANDON_HOME": str(session.state)},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=errors,
+        start_new_session=True,
+    )
+
+
 class Errand:
     def __init__(self, session: Session, words: Sequence[str]) -> None:
         if any("\0" in word or len(word.encode()) > LONGEST_WORD for word in words):
             raise UsageError("The text is over 100 kB, or has a NUL character.", "Shorten it.")
         self._session, self._began = session, time.time()
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
-        self._process = subprocess.Popen(
-            # -P: the project's own files must not shadow andon's imports.
-            [sys.executable, "-P", "-m", "andon", *words],
-            cwd=session.folder,
-            env=os.environ | {"ANDON_HOME": str(session.state)},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=self._errors,
-            start_new_session=True,
-        )
+        self._process = detach(session, words, self._errors)
 
     async def recorded(self, kind: type[Event], stream: str, unless: Callable[[], bool]) -> str:
         """Waits until the journal has such an event, and gives its stream's id. Raises what the command refused."""

@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from andon.api import inbox, planning, stats, status, watching
+from andon.api import inbox, planning, reading, stats, status, watching
 from andon.api.session import Session
 from andon.board import charts
 from andon.board.desk import Desk
@@ -143,7 +143,14 @@ def routes(desk: Desk) -> list[Route]:
 
         return Route(path, endpoint)
 
+    def capture(request: Request) -> Response:
+        read = reading.read(desk.session(), request.path_params["run"])
+        found = (reading.picture(read, each) for each in read.captures if each.file == request.query_params.get("file"))
+        png = next(found, None)
+        return Response(png, 200 if png else 404, media_type="image/png")
+
     return [
+        Route("/runs/{run}/capture", capture),
         route("/", _inbox),
         route("/runs/{run}", _run),
         route("/runs/{run}/log", _run_log),

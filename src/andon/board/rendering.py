@@ -65,5 +65,11 @@ _templates.filters |= {
 }
 
 
+def prepare() -> None:
+    """Compiles the templates now, so that no first page waits for it."""
+    for name in _templates.list_templates():
+        _templates.get_template(name)
+
+
 def render(template: str, **values: object) -> str:
     return _templates.get_template(template).render(values)

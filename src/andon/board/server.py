@@ -13,7 +13,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from andon.api.session import refuse_inside_call
-from andon.board import actions, pages
+from andon.board import actions, pages, rendering
 from andon.board.desk import Desk
 from andon.board.guard import Guard
 from andon.core.errors import UsageError
@@ -51,6 +51,7 @@ def serve(desk: Desk, port: int, announce: Callable[[str], None]) -> None:
     config = uvicorn.Config(guarded, lifespan="off", ws="none", log_level="error", access_log=False)
     server = uvicorn.Server(config)
     desk.is_closing = lambda: server.should_exit
+    rendering.prepare()
     with listener, board_lock(desk.state, port), contextlib.suppress(KeyboardInterrupt):
         announce(f"http://127.0.0.1:{port}/?secret={secret}")
         server.run([listener])

@@ -1,7 +1,6 @@
 """run, wave and resume."""
 
 import os
-import subprocess
 import sys
 import time
 from argparse import Namespace
@@ -81,17 +80,12 @@ def wave(args: Namespace) -> int:
 
 def _detach(session: Session, wave: Wave, words: list[str]) -> int:
     """Has another process type `words`, and waits until it has resumed the wave or refused to."""
+    from andon.api.errands import detach
+
     log, resumes = wave_log(session.state, wave.id), wave.resumes
     with log.open("ab") as errors:
         logged = errors.tell()
-        driver = subprocess.Popen(
-            # -P: the project's own files must not shadow andon's imports.
-            [sys.executable, "-P", "-m", "andon", *words],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=errors,
-            start_new_session=True,
-        )
+        driver = detach(session, words, errors)
     while driver.poll() is None and session.records.waves[wave.id].resumes == resumes:
         time.sleep(0.02)
     if session.records.waves[wave.id].resumes == resumes:

@@ -43,6 +43,7 @@ async function go(address, { inPlace = false } = {}) {
     document.title = page.title;
     for (const part of ["#nav", "#view"]) $(part).replaceChildren(...$(part, page).childNodes);
     if (!inPlace) {
+      $("dialog[open]")?.close();
       if (address !== location.pathname + location.search) history.pushState(null, "", address);
       scrollTo(0, 0);
       $("#view").focus({ preventScroll: true });

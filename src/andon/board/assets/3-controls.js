@@ -27,6 +27,7 @@ const deeds = {
     root.dataset.theme = localStorage.theme = isDark ? "light" : "dark";
   },
   uncomment,
+  zoom: (button) => button.closest(".pictures").classList.toggle("zoomed"),
 };
 
 function step(by) {
