@@ -44,6 +44,13 @@ def test_tests_red_on_the_base_do_not_block(p):
     p.andon("approve", "T1")
 
 
+def test_nothing_is_excused_when_the_project_stops_its_runner_at_the_first_failure(p):
+    case = "import unittest\nclass C(unittest.TestCase):\n    def test_old(self): 1 / 0\n"
+    p.commit({"suite.py": case + "unittest.main(failfast=True)\n"})
+    p.configure("python suite.py")
+    assert "--fix-base" in p.run(exit=2).stderr
+
+
 def test_the_red_set_may_not_grow(p):
     p.commit(OLD_RED)
     p.configure(

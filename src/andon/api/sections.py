@@ -104,7 +104,7 @@ def claimed(run: Run) -> Iterator[Remark]:
     for attempt, report in reports:
         if report.summary:
             yield Remark(f"{label(attempt)}: " * (len(reports) > 1) + report.summary)
-        if attempt.outcome == "unchanged":
+        if attempt.outcome == "unchanged" and not (attempt.previous and attempt.previous.outcome == "referred"):
             yield Remark(f"That {attempt.address.path} call changed nothing.", tone="warning")
     if claims := write_up(run):
         yield from (Remark(choice, "chose", "warning") for choice in claims.choices)

@@ -34,7 +34,7 @@ def draw(flow: Flow, *, with_models: bool = True) -> Iterator[Line]:
 def stops(flow: Flow) -> Iterator[Line]:
     if flow.stops:
         yield [dim("for an outcome that its step does not route")]
-    yield from _columns({outcome: words.routes(routes, flow.params) for outcome, routes in flow.stops.items()})
+    yield from columns({outcome: words.routes(routes, flow.params) for outcome, routes in flow.stops.items()})
     yield [dim("Any other failure takes the built-in table of stops.")]
 
 
@@ -47,10 +47,10 @@ def remarks(flow: Flow) -> Iterator[Line]:
 
 def nodes(flow: Flow) -> Iterator[Line]:
     """What a blueprint's nodes were taken for."""
-    return _columns({name: text for name, step in flow.steps.items() if (text := words.node(step))})
+    return columns({name: text for name, step in flow.steps.items() if (text := words.node(step))})
 
 
-def _columns(said: Mapping[str, str]) -> Iterator[Line]:
+def columns(said: Mapping[str, str]) -> Iterator[Line]:
     """Unlike a table, it wraps what is too long."""
     room = min(_WIDEST_NAME, max(map(len, said), default=0))
     for name, text in said.items():

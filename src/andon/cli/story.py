@@ -48,6 +48,10 @@ def tell(run: Run, event: e.RunEvent) -> Line | None:
                 Styled(result.outcome, "green" if result.outcome in PASSING else "red"),
                 dim(f"  {_short(result.detail)}"),
             )
+        case e.Consulted(step, facts):
+            return _line(step, f"{facts['name']}: the regulator is asked")
+        case e.Ruled(step, restart, note):
+            return _line(step, f"the regulator restarts {restart}", dim(f"  {_short(note)}"))
         case e.Skipped(step):
             return _line(step, dim("left out"))
         case e.Reused(address):

@@ -6,6 +6,7 @@ from andon.core import budgets, checkpoints, children, fallbacks
 from andon.core import events as e
 from andon.core.flow import GATE, HOST, Step, Tuning
 from andon.core.frames import Frame, Visit, is_exclusive
+from andon.core.regulating import regulate
 from andon.core.results import MAIN, Address
 from andon.core.routing import holds, route, stop
 from andon.core.run import Run
@@ -117,7 +118,8 @@ class _Decider:
                 return e.Stopped(replace(event.stop, wants_result=True))
             if visit.is_forked and visit.lane.change != visit.lane.origin and "join" not in visit.results:
                 return e.Stopped(replace(event.stop, detail=f"{event.stop.detail} Its work is on {visit.lane.branch}."))
-        elif not event.again and event.goto != visit.name:
+            return regulate(run, visit, result, event.stop)
+        if not event.again and event.goto != visit.name:
             if phase := _joining_phase(visit):
                 return self._start(visit, phase)
             # Going back undoes steps, which must not be in the middle of their work.

@@ -110,6 +110,19 @@ class Routed(Event, frozen=True):
     tuning: Tuning | None = None
 
 
+class Consulted(Event, frozen=True):
+    """A step's stop is held while the flow's regulator looks at it."""
+
+    step: str
+    facts: dict[str, Any]
+
+
+class Ruled(Event, frozen=True):
+    step: str
+    restart: str
+    note: str
+
+
 class Stopped(Event, frozen=True):
     stop: Stop
 
@@ -239,6 +252,7 @@ class Dropped(Event, frozen=True):
 RunEvent = (
     Started | StepStarted | Spent | StepFinished | Reused | Skipped | Routed | Stopped | Resumed | Answered | Delivered
     | Shown | Signed | Rejected | Revised | Moved | Landing | Returned | Unsigned | Revoked | Merged | Published
+    | Consulted | Ruled
     | Dropped | ChildStarted | Concluded | Requested | Told
 )  # fmt: skip
 

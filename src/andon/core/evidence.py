@@ -70,6 +70,7 @@ def writers_reports(run: Run, lane: Lane | None = None) -> list[tuple[Attempt, R
         and attempt.result.report
         and attempt.result.report.status == "done"
         and not attempt.result.report.install
+        and attempt.outcome != "referred"
     ]
 
 

@@ -156,6 +156,8 @@ class Flow(Frozen, frozen=True):
     repairs: dict[str, Step] = {}
     gate: Routes = {}
     stops: Routes = {}
+    regulator: str = ""
+    """The repair that is asked about a stop before a human is."""
     about: dict[str, str] = {}
     blueprint: str = ""
     """The JSON that it was translated from, frozen with it."""

@@ -157,6 +157,10 @@ class Frame:
         self.passed: set[str] = set()
         self.loops: Counter[str] = Counter()
         self.ready = self._find_ready()
+        self.held = ""
+        """The step whose stop is with the regulator."""
+        self.rulings: dict[str, list[str]] = {}
+        self.consulted: set[tuple[object, ...]] = set()
         self.is_discarded = False
         """Its work went no further, as a losing candidate's."""
         self.stop: Stop | None = None
@@ -223,9 +227,18 @@ class Frame:
                 for name in writers[-1:]:
                     child.go_back_to(name, content_changed=True)
 
+    def release(self) -> None:
+        """The regulator is no longer asked."""
+        self.held = ""
+        self.orders.pop(self.flow.regulator, None)
+        if (visit := self.visits.get(self.flow.regulator)) and not visit.live:
+            del self.visits[visit.name]
+
     def lift_stops(self) -> Iterator[str]:
         """Lets each failed child go on with its bounds anew, and gives the steps at which they stood."""
         self.loops.clear()
+        self.rulings.clear()
+        self.release()
         if self.stop:
             yield self.stop.step
             self.stop = None

@@ -12,6 +12,7 @@ from andon.core.stops import STOP_STATES, Stop
 from andon.core.units import Budget, Usage
 from andon.core.values import ITEM, component_of, inputs_of
 
+REGULATOR = "regulator"
 _DECIDED = Step(action="decide")
 """Stands for the step in an attempt whose result the core gave itself."""
 
@@ -104,11 +105,26 @@ class Progress:
                 frame.orders.pop(name, None)
                 frame.outputs.pop(name, None)
                 frame.let_pass(name)
+            case e.Consulted(path, facts):
+                frame, name = self.locate(path)
+                frame.consulted.add(self.situation(frame.visits[name], facts["name"]))
+                frame.held, frame.params["stop"], frame.orders[frame.flow.regulator] = name, facts, Order()
+                frame.outputs.pop(frame.flow.regulator, None)
+            case e.Ruled(path, restart, note):
+                frame, name = self.locate(path)
+                frame.release()
+                frame.rulings.setdefault(frame.params["stop"]["name"], []).append(f"{restart}: {note}")
+                self.notes.append(e.Note(note, REGULATOR))
+                self._route(e.Routed(path, again=True) if restart == name else e.Routed(path, goto=restart))
             case e.Routed():
                 self._route(event)
             case _:
                 return False
         return True
+
+    def situation(self, visit: Visit, stop: str) -> tuple[object, ...]:
+        """A stop, with the content and the ticket as they stand."""
+        return stop, visit.name, visit.lane.fingerprint, sum(note.by != REGULATOR for note in self.notes)
 
     def next_address(self, path: str, phase: str = MAIN) -> Address:
         previous = self.latest.get(Address(path, 0, phase).key)
@@ -125,6 +141,8 @@ class Progress:
             self.sent_back = None if stop.step else self.sent_back
             return True
         visit = self._open(stop.step)
+        if visit.frame.held == visit.name:
+            visit.frame.release()
         if phase := visit.failed_phase:
             del visit.results[phase]
         if visit.frame.parent and STOP_STATES[stop.name] == "stopped":

@@ -67,8 +67,9 @@ def landing_message(run: Run, repository: str) -> str:
 
 
 def _summaries(run: Run) -> str:
-    """Each writing step's first. A repair's tells of a draft that never lands, unless it is all there is."""
+    """Each writing step's first. A repair's or a tester's does not tell of the change, unless it is all there is."""
     reports, firsts = writers_reports(run), dict[str, str]()
-    for attempt, report in [each for each in reports if not each[0].is_repair] or reports[:1]:
+    main = [each for each in reports if not (each[0].is_repair or each[0].step.is_tester)]
+    for attempt, report in main or reports[:1]:
         firsts.setdefault(attempt.address.path, report.summary)
     return "\n\n".join(filter(None, dict.fromkeys(firsts.values())))

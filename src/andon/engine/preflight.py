@@ -14,6 +14,7 @@ from andon.core.flow import Flow
 from andon.core.results import CheckResult
 from andon.core.settings import Settings
 from andon.core.ticket import Ticket
+from andon.core.values import Condition
 from andon.core.wave import Overrides
 from andon.engine.engine import Engine
 from andon.git.repository import Repository, ticket_branch
@@ -118,6 +119,9 @@ def describe_agents(engine: Engine, settings: Settings, flow: Flow) -> list[tupl
 async def _try_actions(engine: Engine, sites: Mapping[str, Site], flow: Flow) -> None:
     """An action that could never pass in this project says so through its `try_first`."""
     for path, step in flow.walk():
+        switch = Condition.parse(step.condition or "")
+        if switch and switch.name in flow.params and not switch.holds_for(flow.params[switch.name]):
+            continue
         if step.action and (attempt := getattr(load_plugin("actions", step.action), "try_first", None)):
             with engine.busy(f"Trying {path} on {sites[HOME].base}"):
                 await attempt(engine.shop, sites, engine.unchanged(sites), step)

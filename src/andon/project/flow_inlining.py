@@ -43,6 +43,7 @@ def written_in(flow: Flow, fault: Fault) -> Flow:
             merged,
             params=child.params | merged.params,
             repairs=child.repairs | merged.repairs,
+            regulator=merged.regulator or child.regulator,
             gate=child.gate | merged.gate,
             stops=child.stops | merged.stops,
         )

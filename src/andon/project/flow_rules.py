@@ -76,7 +76,7 @@ def check_flow(flow: Flow, fault: Fault, given: Collection[str] = ()) -> None:
 class _Checker:
     def __init__(self, flow: Flow, fault: Fault, given: Collection[str]) -> None:
         self.flow, self.fault, self.graph, self.steps = flow, fault, Graph(flow), flow.every_step()
-        self.params, self.given = [*flow.params, *given], given
+        self.params, self.given = [*flow.params, *given, *["stop"] * bool(flow.regulator)], given
 
     def check(self) -> None:
         for section, steps in (("steps", self.flow.steps), ("repairs", self.flow.repairs)):
@@ -88,6 +88,9 @@ class _Checker:
                 self._work((section, name), step)
                 if step.judge:
                     self._judge((section, name, "judge"), step.judge)
+        self._require(("regulator",), self.flow.regulator or None, self.flow.repairs, "a repair")
+        if self.flow.regulator and self.flow.repairs[self.flow.regulator].may_write:
+            raise self.fault(("regulator",), "a regulator only reads.", "Give its agents writes: [].")
         self._routes((GATE,), GATE, self.flow.gate, GATE_OUTCOMES)
         self._routes(("stops",), "", self.flow.stops, " ".join(OUTCOMES.values()).split())
 

@@ -184,7 +184,7 @@ def _to_fix(request: Request) -> Iterator[str]:
         elif cause.outcome == "referred":
             yield f"A writer sends this back:\n\n{fenced(cause.detail)}"
         elif cause.outcome == "unproved":
-            yield fenced(cause.detail)
+            yield f"The tests prove nothing yet:\n\n{fenced(cause.detail)}"
         elif cause.outcome == "conflict":
             yield f"{cause.detail} Keep what both sides meant, and leave no conflict marker."
         elif not cause.checks and not (cause.report and cause.report.findings) and cause.detail:

@@ -153,7 +153,19 @@ class Subject(Struct, frozen=True):
         said += f"\n\nIt exited {ended.code}, and should exit {check.exit}." * bool(check.exit and not is_as_expected)
         said += f"\n\nIts standard output should hold: {check.prints}" * lacks
         failed = () if reading.unexplained or lacks or check.exit else reading.failed
+        if failed and await blocking(self._is_set_to_stop_early, output):
+            failed = ()
         return Observed(False, second, failed, exit=ended.code, output=said, log=str(log))
+
+    def _is_set_to_stop_early(self, output: str) -> bool:
+        from andon.checks.text import plain
+        from andon.checks.unexplained import TELLTALES, is_set_to_stop_early
+
+        store, tree = self.shop.checkouts[self.sites[self.within].root].store, self.change[self.within].tip.tree
+        found = store.git.run("grep", "-lzIF", *(f"-e{word}" for word in TELLTALES), tree).stdout
+        blobs = store.read(os.fsdecode(found).split("\0")[:-1])
+        files = {name.partition(":")[2]: blob.decode(errors="replace") for name, blob in blobs.items()}
+        return is_set_to_stop_early(self.check.run, plain(output), files)
 
 
 def _discard(workspace: Path, report: Path) -> None:

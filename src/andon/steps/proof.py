@@ -106,7 +106,7 @@ async def attempt(
     if faults or not weighed.tests:
         faults = listed(faults, 40) or ["No test was added, and none has turned red."]
         said = [run.observed.output[-3000:] for run in runs if not (named or run.observed.green)]
-        return Result("unproved", "\n".join(["The tests prove nothing yet.", *(f"- {each}" for each in faults), *said]))
+        return Result("unproved", "\n".join([*faults, *said]))
     reseals = earlier.reseals if earlier else ()
     if earlier and earlier.files != files:
         changed = {path for path in files | earlier.files if files.get(path) != earlier.files.get(path)}

@@ -5,6 +5,7 @@ params:
   tests_first: true  # false: as `change`
   test_loops: 2      # calls to mend tests that prove nothing
   referrals: 2       # times that a writer may send a sealed test back
+  regulator: false   # true: an agent decides where work restarts after a stop, before you are asked
 
 steps:
   tests:
@@ -29,6 +30,15 @@ steps:
     if: not proof.tests_only
 
   rest: {flow: change, inline: true}
+
+regulator: regulate
+repairs:
+  regulate:
+    flow: regulate
+    if: regulator
+    with: {stop: $stop}
+    on:
+      failed: {}
 
 stops:
   unproved:

@@ -25,6 +25,7 @@ work
 
 flows
   flow        write, draw, rehearse and run a flow of your own
+  stops       what follows each failure, and who must act
   needs       the commands that a blueprint's needs stand for here
   spec        check a ticket's sheet of rules
 

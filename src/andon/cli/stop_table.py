@@ -1,0 +1,60 @@
+"""stops: what follows each failure in a flow, in the order in which it is tried."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+
+from andon.api import flows
+from andon.api.session import Session
+from andon.cli import flow_words as words
+from andon.cli.flow_drawing import columns
+from andon.cli.terminal import Line, bold, paragraph, show
+from andon.core.flow import Flow
+from andon.core.regulating import MOST_RELAUNCHES, NO_AGENT_MENDS
+from andon.core.stops import STOP_STATES, exit_code
+from andon.core.wave import Overrides
+
+_WHO = {"stopped": "you mend it", "waiting": "you answer", "paused": "it waits, or you resume it"}
+
+
+def stops(args: Namespace) -> int:
+    show(_table(flows.load(Session(), Overrides(flow=args.flow))))
+    return 0
+
+
+def _table(flow: Flow) -> Iterator[Line]:
+    yield [bold(f"1. The routes of each step of {flow.name}")]
+    yield from columns(dict(_own_routes(flow, "")))
+    yield from ([], [bold("2. For an outcome that its step does not route")])
+    yield from columns({outcome: words.routes(routes, flow.params) for outcome, routes in flow.stops.items()})
+    yield from paragraph("Any other failure stops under its own name.", "  ", "dim")
+    yield from ([], [bold("3. The regulator")])
+    yield from paragraph(_regulator(flow), "  ")
+    yield from ([], [bold("4. A human")])
+    for state, who in _WHO.items():
+        names = ", ".join(name for name, each in STOP_STATES.items() if each == state)
+        yield from paragraph(
+            f"exit {exit_code(STOP_STATES[names.partition(',')[0]])}, {who}: {names}", "    ", first="  "
+        )
+
+
+def _own_routes(flow: Flow, prefix: str) -> Iterator[tuple[str, str]]:
+    for name, step in flow.every_step().items():
+        for outcome, routes in step.on.items():
+            yield f"{prefix}{name} {outcome}", words.routes(routes, flow.params)
+        for child in step.flows:
+            yield from _own_routes(words.as_called(child, step, flow), f"{prefix}{name}/")
+
+
+def _regulator(flow: Flow) -> str:
+    nested = (flow, *(child for _, step in flow.walk() for child in step.flows))
+    if not (regulated := next((each for each in nested if each.regulator), None)):
+        return "This flow has none."
+    condition = regulated.repairs[regulated.regulator].condition
+    is_off = condition in regulated.params and not regulated.params[condition or ""]
+    return (
+        f"It is off; `params: {{{condition}: true}}` in andon.yaml turns it on. "
+        * is_off
+        + f"It gets a stop of exit 1 other than {', '.join(NO_AGENT_MENDS)}, and restarts a writer with a note, "
+        f"{MOST_RELAUNCHES} times at most for one stop. The same stop again, with content and ticket unchanged, goes "
+        "to a human."
+    )
