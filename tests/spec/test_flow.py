@@ -1,9 +1,10 @@
 """The spec flow through the command line, for tickets with no screen."""
 
 import json
+import shutil
 
 import pytest
-from support.project import APPROVE, DONE, PYTEST, REFUSE, finding, report
+from support.project import APPROVE, BIN, DONE, PYTEST, REFUSE, finding, report
 
 SHEET = "docs/specs/T1/sheet.yaml"
 SOURCED = {"id": "R1", "statement": "A packet lasts three years.", "source": "ticket", "tests": ["R1 lasts"]}
@@ -79,6 +80,15 @@ def test_faults_and_refusals_share_one_bound_which_an_answer_renews(p, cast):
     assert "The unit is right." in p.brief("sheet-review-2") and p.states() == {"T1": "waiting"}
 
 
+def test_a_note_goes_to_the_specifier_or_the_tester_until_tests_are_sealed(p, cast):
+    cast(specifier=turns(sheet(GUESS), sheet(SOURCED)), tester=DONE)
+    p.andon("wave", exit=3)
+    p.andon("revise", "T1", "--note", "Keep them.", exit=1)
+    assert "Keep them." in p.brief("respecify-1") and p.states() == {"T1": "proof"}
+    p.andon("revise", "T1", "--note", "Write one.", exit=1)
+    assert "fixer" not in p.roles() and "Write one." in p.brief("tests-4")
+
+
 def test_a_yes_from_the_precheck_counts_only_once_confirmed_and_then_asks(p, cast):
     cast(prechecker=report(exists=True), scout=report(exists=True, summary="See shelf.py:1."), specifier="exit 1")
     assert "See shelf.py:1." in p.andon("wave", exit=3).stdout
@@ -131,3 +141,11 @@ def test_a_review_of_something_else_is_never_the_codes(p, verdict, stop):
         p.andon("approve", "T1", "--overrule", "fine", exit=1)
     else:
         assert [each["kind"] for each in shown["cautions"]] == ["unreviewed"]
+
+
+@pytest.mark.slow
+def test_the_demo_lands_with_no_browser_and_says_so(p):
+    for program in ("git", "bwrap", "sh"):
+        (p.signals / program).symlink_to(shutil.which(program))
+    said = " ".join(p.andon("demo", "--flow", "spec", cwd=p.home, env={"PATH": f"{BIN}:{p.signals}"}).stdout.split())
+    assert "UX not verified: there is no Chromium" in said and "Andon-Ticket: shelf" in said

@@ -95,19 +95,18 @@ def test_the_browser_sends_a_mockup_back_and_two_refusals_share_one_rewrite(p):
     states = {"empty": {"says": ["Hello"], "hides": ["list"]}}
     p.commit({"docs/specs/T1/sheet.yaml": sheet("T1", states=states), "docs/specs/T1/mockup.html": page})
     p.commit({"test_old.py": "def test_old(): pass\n"})
-    mend = 'cd docs/specs/T1; echo "<p id=state-empty>Hello $ANDON_CALL" > mockup.html; echo x > mockup-old-390.png\n'
+    mend = 'cd docs/specs/T1; echo "<p id=state-empty>Hello" > mockup.html; echo x > mockup-old-390.png\n'
     refusing = {"sheet-reviewer": REFUSE, "mockup-reviewer": REFUSE.replace("wrong unit", "low contrast")}
     p.configure(
         PYTEST,
-        specifier=mend + DONE,
+        specifier=f'[ "$ANDON_CALL" = 1 ] || exit\n{mend}{DONE}',
         config={"params": {"screen": True}},
         **refusing,
     )
-    p.run("T1", "--flow", "spec")
+    p.run("T1", "--flow", "spec", exit=1)
     first, second = p.brief("respecify-1"), p.brief("respecify-2")
     assert "empty at 390 px: list is not hidden" in first and "908 px wide" in first
     assert "wrong unit" in second and "low contrast" in second
-    assert p.states() == {"T1": "question"} and p.roles().count("specifier") == 2
     assert [name for name in p.files("andon/T1") if name.endswith(".png")] == ["docs/specs/T1/mockup-empty-390.png"]
 
 

@@ -17,6 +17,7 @@ from andon.api import flows, signing, starting
 from andon.api.driving import Outcome
 from andon.api.session import Session
 from andon.core.flow import Flow, Step
+from andon.core.seal import SHEET, SPECS
 from andon.core.settings import AgentSettings
 from andon.core.wave import Overrides
 from andon.git.repository import Repository
@@ -77,7 +78,7 @@ def _script(flow: Flow, file: Path | None) -> Script:
 
 
 def _scratch_path(step: Step) -> str:
-    return re.sub(r"\[([^]])[^]]*\]", r"\1", step.writes[0]).replace("?", "x")
+    return re.sub(r"\[([^]])[^]]*\]", r"\1", step.writes[0].replace(SHEET, f"{SPECS}/*")).replace("?", "x")
 
 
 def _read_scenes(file: Path, steps: list[str]) -> dict[str, list[Scene]]:

@@ -14,8 +14,6 @@ from andon.core.user_settings import UserSettings
 from andon.project.demo import lay_out
 from andon.system.files import remove
 
-_TICKET = "word-count"
-
 
 def demo(args: Namespace) -> int:
     folder = Path(tempfile.mkdtemp(prefix="andon-demo-")).resolve()
@@ -27,7 +25,7 @@ def demo(args: Namespace) -> int:
         return _play(folder, args.flow or "change")
     finally:
         if args.keep:
-            look = "board" if args.board else f"log {_TICKET}"
+            look = "board" if args.board else "status"
             say("To look around: ", command(f"cd {folder}/editor; ANDON_HOME={folder}/state andon {look}"))
         else:
             remove(folder)
@@ -37,26 +35,26 @@ def _play(folder: Path, flow: str) -> int:
     is_watched = sys.stdin.isatty() and sys.stdout.isatty()
     say(Styled("The agent in this demo is scripted: no model, no network, no cost.", "bold yellow"))
     say("The project, the sandbox, the checks and the gate are real.")
-    request, components = lay_out(folder / "editor", pace=1.2 * is_watched, flow=flow)
+    ticket, request, components = lay_out(folder / "editor", pace=1.2 * is_watched, flow=flow)
     progress = Progress(folder / "editor", folder / "state")
     progress.session.user_settings = UserSettings(signing_key="none")
 
-    _type(f'andon run "{request}" --id {_TICKET}' + f" --components {','.join(components)}" * bool(components))
+    _type(f'andon run "{request}" --id {ticket}' + f" --components {','.join(components)}" * bool(components))
     with progress.following() as session:
-        outcome = starting.run(session, request, name=_TICKET, components=components)
+        outcome = starting.run(session, request, name=ticket, components=components)
     if not all(run.awaits_signature for run in outcome.runs) or not outcome.runs:
         return conclude(session, outcome)
 
-    _type(f"andon show {_TICKET}")
-    change = reading.read(session, _TICKET)
+    _type(f"andon show {ticket}")
+    change = reading.read(session, ticket)
     show(describe(session, change))
     if is_watched and _declines():
         say("Not signed, so nothing landed.")
         return 0
 
-    _type(f"andon approve {_TICKET}")
+    _type(f"andon approve {ticket}")
     with progress.following():
-        outcome = signing.approve(session, [_TICKET], fingerprint=change.fingerprint)
+        outcome = signing.approve(session, [ticket], fingerprint=change.fingerprint)
     if outcome.exit_code:
         return conclude(session, outcome)
 

@@ -18,8 +18,8 @@ from andon.project.flows import BUILTIN, flow_files
 _FILES = BUILTIN / "demo"
 
 
-def lay_out(root: Path, pace: float, flow: str = "change") -> tuple[str, list[str]]:
-    """Gives the request to run, and its components. `pace` is how long the agent pretends to think."""
+def lay_out(root: Path, pace: float, flow: str = "change") -> tuple[str, str, list[str]]:
+    """Gives the ticket's id, its request and its components. `pace` is how long the agent pretends to think."""
     if flow not in (
         shown := sorted({"change"} | flow_files(BUILTIN).keys() & {path.stem for path in _FILES.iterdir()})
     ):
@@ -27,7 +27,7 @@ def lay_out(root: Path, pace: float, flow: str = "change") -> tuple[str, list[st
     demo = _load("project.yaml") | ({} if flow == "change" else _load(f"{flow}.yaml"))
     own = {"flow": flow, **demo.get("settings", {})}
     _commit(root, demo["files"], demo["script"], "scripted_agent.py", str(pace), own=own)
-    return str(demo["request"]), demo.get("components", [])
+    return demo.get("id", "word-count"), str(demo["request"]), demo.get("components", [])
 
 
 def lay_out_wave(root: Path) -> None:

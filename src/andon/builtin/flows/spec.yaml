@@ -110,6 +110,7 @@ stops:
 gate:
   # No note reaches a fixer before there are tests to hold it to.
   revised:
+    - {goto: tests, if: tests.outcome && proof.outcome != done}
     - {goto: fix, if: tests.outcome || specify.no_sheet}
     - {goto: respecify, if: sheet.outcome}
   moved:

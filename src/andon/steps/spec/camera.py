@@ -50,7 +50,7 @@ def main() -> None:
     app, seen = plan["app"], dict[str, Any]()
     try:
         with launched(app) if app["command"] else nullcontext(app["url"]) as url, sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=plan["browser"])
+            browser = playwright.chromium.launch(executable_path=plan["browser"], args=["--disable-gpu"])
             seen["faults"] = [shoot(browser, url, each, folder / f"{n}.png") for n, each in enumerate(plan["shots"])]
     except (Error, NotSeen) as error:
         print(error, flush=True)
