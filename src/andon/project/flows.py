@@ -102,9 +102,13 @@ def as_written(root: Path, flow: Flow) -> Flow:
         steps={name: own(step) for name, step in flow.steps.items()},
         repairs={name: own(step) for name, step in flow.repairs.items() if name != _GATE_FIX},
         gate={outcome: routes for outcome, routes in flow.gate.items() if routes != added.get(outcome)},
-        stops={outcome: routes for outcome, routes in flow.stops.items() if routes != _default_stops().get(outcome)},
+        stops=_own_stops(flow),
         blueprint="",
     )
+
+
+def _own_stops(flow: Flow) -> Routes:
+    return {outcome: routes for outcome, routes in flow.stops.items() if routes != _default_stops().get(outcome)}
 
 
 def _plain_brief(step: Step) -> str:
@@ -170,6 +174,9 @@ class _Loader:
             raise fault((*place, "flow"), f"flows are nested over {MOST_LEVELS} deep.", "Flatten them.")
         passed = given_to_children(step, given)
         flows = tuple(self._child(each, (*place, "flow"), fault, within, passed) for each in step.flow)
+        if step.inline:
+            # The defaults that one sub-flow was given must not take the place of another's own routes.
+            flows = tuple(replace(each, stops=_own_stops(each)) for each in flows)
         judge = step.judge or (Step(agent="judge", model="strong", effort="high") if step.combine == "best" else None)
         if judge:
             judge = replace(judge, writes=(), outputs=judge.outputs or {"winner": "number"})
