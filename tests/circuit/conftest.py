@@ -64,7 +64,8 @@ class Monorepo:
             "reviewer": APPROVE,
         }
         own = {folder: each | (components or {}).get(folder, {}) for folder, each in COMPONENTS.items()}
-        self.p.configure(PYTEST, config={"components": own, **(config or {})}, **usual | roles)
+        settings = {"components": own, "env": {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}, **(config or {})}
+        self.p.configure(PYTEST, config=settings, **usual | roles)
 
     def run(self, *components, exit=3):
         return self.p.run("T1", "--components", ",".join(components), exit=exit)
