@@ -166,6 +166,11 @@ def test_an_optional_field_is_cheap_only_if_a_rule_keeps_the_old_response():
     assert not list(costly_guesses([guess, SheetRule("R2", "The other fields are unchanged.", source="ticket")]))
 
 
+@pytest.mark.parametrize("junk", ["<![x[ ]]>", "<!--" * 50_000, "<a x='" * 5_000], ids=len)
+def test_broken_html_after_the_states_changes_nothing(tmp_path, junk):
+    assert read(tmp_path, SHEET, MOCKUP + junk).faults == []
+
+
 def test_a_link_out_of_the_repository_is_not_read(tmp_path):
     read(tmp_path / "repo")
     (tmp_path / "repo" / PATH).rename(tmp_path / "outside.yaml")

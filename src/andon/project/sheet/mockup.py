@@ -40,8 +40,8 @@ def faults_in_mockup(filed: Filed, screen: Screen, html: bytes | None) -> Iterat
         yield f"{filed.mockup} is missing. A screen needs its mockup, as a plain file."
         return
     page = _Sections({filed.anchor + name for name in screen.states})
-    page.feed(html.decode("utf-8-sig", errors="replace"))
-    page.close()
+    # The parser fails on an unknown `<![`, and its `close` takes quadratic time over unfinished tags.
+    page.feed(html.decode("utf-8-sig", errors="replace").replace("<![", "<!") + "<br>")
     for name, state in screen.states.items():
         section = filed.anchor + name
         if section not in page.fields:
