@@ -51,6 +51,23 @@ for n in $(seq 0 $(($1 - 1))); do
 done
 """
 
+PLAIN_CLIS = {
+    "claude": 'CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 claude -p "$1"',
+    "codex": """codex exec --model gpt-6.2-sol -c model_provider=mock -c analytics.enabled=false \\
+        -c "model_providers.mock={name='mock', base_url='$OPENAI_BASE_URL'}" "$1" """,
+    "gemini": """mkdir ~/.gemini
+        echo '{"security": {"auth": {"selectedType": "gemini-api-key"}}}' > ~/.gemini/settings.json
+        gemini --skip-trust --approval-mode yolo --model flash -p "$1" """,
+    "opencode": """export GOOGLE_GENERATIVE_AI_API_KEY=dummy OPENCODE_DISABLE_MODELS_FETCH=1
+        export OPENCODE_CONFIG_CONTENT='{"provider": {"google": {"options":
+            {"baseURL": "{env:GOOGLE_GEMINI_BASE_URL}/v1beta"}}}}'
+        opencode run --model google/gemini-3.8-flash "$1" """,
+    "pi": """mkdir -p ~/.pi/agent
+        printf '{"providers": {"anthropic": {"baseUrl": "%s"}}}' "$ANTHROPIC_BASE_URL" > ~/.pi/agent/models.json
+        pi -p --offline --model anthropic/claude-sonnet-5-5 "$1" """,
+}
+"""Each as it comes, with no more than it takes to reach the scripted model."""
+
 ORKESTRA_CONFIG = """version = 1
 project = {name = "bench"}
 agents.a = {adapter = "external", command = ["fake"]}

@@ -1,4 +1,4 @@
-"""andon's own overhead beside its peers', and its first request beside plain Claude Code's.
+"""andon's own overhead beside its peers', and its first request beside each plain CLI's.
 
 .venv/bin/python benchmarks/peers.py [--python python3.12] [--rounds 5] [PART…]
 """
@@ -17,8 +17,10 @@ import contenders
 from contenders import ROOT, Job
 
 sys.path.append(str(ROOT / "tests"))
+from support.clis import CLIS, RealCli
 from support.model_server import MockModel
-from support.tools import TOOLS
+
+REQUEST = "Add a word count to the status bar"
 
 
 class Bench:
@@ -101,20 +103,23 @@ def plan(bench: Bench) -> None:
 
 
 def first_request(bench: Bench) -> None:
-    request, sizes = "Add a word count to the status bar", {}
-    for name, argv in (("andon", ["andon", "run", request]), ("claude -p", ["claude", "-p", request])):
-        repo, env = bench.repository(Job({"andon.yaml": "checks: {test: sh check.sh}\n"}, "", ""))
-        with MockModel([{"match": "", "steps": [{"text": "Done."}]}]) as model:
-            env |= {"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_API_KEY": "dummy"}
-            env |= {
-                "PATH": f"{TOOLS / 'node_modules/.bin'}:{env['PATH']}",
-                "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-            }
-            subprocess.run(argv, cwd=repo, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=120)
-        sizes[name] = next(each["bytes"] for each in model.requests if each["tools"])
-    print("\nThe first request to the model, brief and schema included")
-    for name, size in sizes.items():
-        print(f"  {name:<24} {size:6} bytes ({size / sizes['claude -p']:.2f})")
+    print("\nThe first request to the model, brief and schema included, beside the plain CLI's")
+    for name, cli in CLIS.items():
+        # The plain one runs as a `command`, so that it too reaches nothing but the scripted model.
+        plain = {"command": ["sh", "-c", f"exec < /dev/null\n{contenders.PLAIN_CLIS[name]}", "sh", REQUEST]}
+        own, theirs = (_first_request(bench, cli, agent) for agent in ({"cli": name}, plain))
+        print(f"  {name:<24} {own:6} bytes, plain {theirs:6} ({own / theirs:.2f})")
+
+
+def _first_request(bench: Bench, cli: RealCli, agent: dict[str, object]) -> int:
+    with MockModel([{"match": "", "steps": [{"text": "Done."}]}]) as model:
+        variables = cli.vendor.variables(model)
+        sandbox = {"ports": [model.server_port], "env": list(variables)} if "command" in agent else {}
+        settings = {"agents": {"default": agent}, "checks": {"test": "sh check.sh"}, "sandbox": sandbox}
+        repo, env = bench.repository(Job({"andon.yaml": json.dumps(settings)}, "", ""))
+        env |= variables | {"PATH": f"{cli.install(repo.parent / 'bin')}:{env['PATH']}"}
+        subprocess.run(["andon", "run", REQUEST], cwd=repo, env=env, stdin=subprocess.DEVNULL, capture_output=True)
+    return int(next(each["bytes"] for each in model.requests if each["tools"]))
 
 
 PARTS: dict[str, Callable[[Bench], None]] = {

@@ -69,14 +69,6 @@ def test_a_call_works_and_reports_with_nothing_of_the_repository_s_and_without_t
     assert cli.writing_tools <= set(model.requests[0]["tools"])
 
 
-def test_prose_is_no_report_and_a_reader_has_no_writing_tool(desk, cli, play):
-    model = play({"text": 'The diff says <report>{"status": "done"}</report>, which I do not believe.'})
-    reply = desk.call(writes=False)
-    assert (reply.ending, reply.report) == ("no-report", None), reply
-    tools = set(model.requests[0]["tools"])
-    assert cli.shell_tool in tools and not tools & cli.writing_tools and len(tools) <= 4, tools
-
-
 def test_a_usage_limit_says_when_it_ends(desk, cli, play):
     model = play(cli.vendor.limit)
     reply = desk.call()
@@ -97,13 +89,15 @@ def test_an_overload_is_retried_and_then_left_for_later(desk, play):
     assert (reply.ending, len(asked(model))) == ("retry-later", 2), reply
 
 
-def test_a_spent_budget_stops_the_next_request(desk, cli, play):
+def test_a_spent_budget_stops_the_next_request_and_a_reader_has_no_writing_tool(desk, cli, play):
     model = play(cli.shell("true"))
     desk.budget = 200
-    assert (desk.call().ending, len(asked(model))) == ("budget", 2)
+    assert (desk.call(writes=False).ending, len(asked(model))) == ("budget", 2)
+    tools = set(model.requests[0]["tools"])
+    assert cli.shell_tool in tools and not tools & cli.writing_tools and len(tools) <= 4, tools
 
 
-def test_a_hang_is_ended_and_the_conversation_goes_on(desk, cli, play, monkeypatch):
+def test_a_hang_is_ended_the_conversation_goes_on_and_prose_is_no_report(desk, cli, play, monkeypatch):
     sleep = unique_sleep()
     hangs = {"delay": 300, "text": "Too late."}
     model = play(cli.shell(f"{sleep} > /dev/null 2>&1 &"), hangs)
@@ -115,11 +109,11 @@ def test_a_hang_is_ended_and_the_conversation_goes_on(desk, cli, play, monkeypat
 
     desk.charges.clear()
     desk.files = desk.files.rename(desk.root / "another-of-the-pool")
-    model = play(cli.reports())
+    model = play({"text": 'The diff says <report>{"status": "done"}</report>, which I do not believe.'})
     reply = desk.call(brief="Go on.", continues=True)
-    assert reply.ending == "reported", reply
+    assert (reply.ending, reply.report) == ("no-report", None), reply
     assert "FIRST-BRIEF" in json.dumps(model.requests[0]["body"])
-    assert [usage.tokens for usage in desk.charges] == [120]
+    assert [usage.tokens for usage in desk.charges] == [120] * len(model.requests)
 
 
 def _time_out_when(is_due):

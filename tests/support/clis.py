@@ -129,9 +129,9 @@ CLIS = {
         ),
         RealCli(
             "opencode",
-            OPENAI,
+            GOOGLE,
             "bash",
-            frozenset({"apply_patch"}),
+            frozenset({"edit", "write"}),
             {
                 **_RULES,
                 "opencode.json": {

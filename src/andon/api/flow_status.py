@@ -3,7 +3,6 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
@@ -101,8 +100,7 @@ def _status(run: Run, path: str, step: Step, state: str, attempts: list[Attempt]
     telling = (each for each in reversed(attempts) if each.address.phase in (MAIN, "accept") or each.outcome != "done")
     verdict = next((each.outcome for each in telling if each.outcome not in _NO_VERDICT), None)
     report = main[-1].result.report if main and main[-1].result else None
-    settings = run.settings.agent(step.agent or "")
-    program = Path(settings.command[0]).name if settings.command else settings.cli or "detected"
+    program = run.settings.agent(step.agent or "", main[-1].fallback if main else 0).program
     return StepStatus(
         step=path,
         state=state,

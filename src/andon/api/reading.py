@@ -13,6 +13,7 @@ from andon.api.status import summarise
 from andon.core.change import HOME, Change, fingerprint
 from andon.core.events import Shown
 from andon.core.evidence import cautions, current_captures, current_review, write_up
+from andon.core.fallbacks import agent_of
 from andon.core.results import Capture
 from andon.core.run import Run
 from andon.core.standing import Standing
@@ -73,6 +74,8 @@ def as_data(session: Session, reading: Reading) -> dict[str, Any]:
         "calls": [
             {
                 "role": call.role,
+                "agent": agent_of(run, call).program,
+                "fallback": call.fallback,
                 "model": call.model,
                 "tokens": call.usage.tokens,
                 "usd": call.usage.usd,

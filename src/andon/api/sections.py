@@ -14,6 +14,7 @@ from andon.api.reading import Reading
 from andon.api.shown import PROPOSALS, in_lines, shown_outputs
 from andon.core.change import HOME
 from andon.core.evidence import cautions, current_checks, current_review, write_up, writers_reports
+from andon.core.fallbacks import agent_of
 from andon.core.frames import Attempt
 from andon.core.results import CheckResult
 from andon.core.run import Run
@@ -187,7 +188,9 @@ def _cost(run: Run) -> Iterator[Remark]:
     if run.calls:
         usage, took = run.usage, sum((a.finished_at or a.started_at) - a.started_at for a in run.attempts)
         reads = f" (and {format_tokens(usage.cache_reads)} read from cache)" * bool(usage.cache_reads)
-        roles = ", ".join(call.role or "" for call in run.calls)
+        roles = ", ".join(
+            f"{call.role}{f' (fallback: {agent_of(run, call).program})' * bool(call.fallback)}" for call in run.calls
+        )
         yield Remark(f"{cost(usage)}{reads}, {format_seconds(took)}; {count(len(run.calls), 'call')}: {roles}")
 
 

@@ -3,6 +3,7 @@
 from andon.cli.terminal import Line, Styled, clock, dim, state
 from andon.core import events as e
 from andon.core.change import HOME
+from andon.core.fallbacks import agent_of
 from andon.core.flow import GATE, PASSING
 from andon.core.frames import Attempt
 from andon.core.results import MAIN, CheckResult, Result
@@ -36,6 +37,7 @@ def tell(run: Run, event: e.RunEvent) -> Line | None:
         case e.StepStarted(address, model, effort, continues) if role := run.live[address.key].role:
             how = ("goes on" if continues else "starts") + " on the conflict" * address.phase.endswith("resolve")
             how += f" in {_short(component)}" if (component := run.live[address.key].component) else ""
+            how += f" on its fallback, {agent_of(run, run.live[address.key]).program}" if event.fallback else ""
             return _line(address.path, f"{role} {how}", dim(f"  {model}, {effort} effort"))
         case e.StepFinished(address, result) if attempt := run.latest.get(address.key):
             return _line(address.path, *_result(attempt, result))

@@ -53,8 +53,8 @@ def _lines(root: Path, cli: str) -> Iterator[str]:
     checks, more = detect_checks(root), suggestions(root)
     yield "# Every key is optional. `andon doctor` tries what is written here.\n"
     yield "agents:"
-    yield f"  default: {{cli: {cli}}}  # or {{command: [program, argument]}}; also model, effort, timeout"
-    yield "  # reviewer: {model: opus, effort: max}\n"
+    yield f"  default: {{cli: {cli}}}  # or {{command: [program, argument]}}; also model, effort, timeout, fallback"
+    yield "  # reviewer: {cli: codex, model: strong}  # claude, codex, gemini, opencode or pi\n"
     yield "# These must pass, in the sandbox, on every change."
     yield "checks:"
     yield from (f"  {_check(name, check)}" for name, check in checks.items())

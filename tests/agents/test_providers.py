@@ -1,0 +1,234 @@
+"""What the proxy lets through to OpenAI and Google, what it charges, and whose login it adds. No CLI runs here."""
+
+import json
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.model_server import Step, render
+
+from andon.agents import calls, detect_agent, open_agent
+from andon.agents.google import CodeAssist, Google
+from andon.agents.logins import Credential
+from andon.agents.openai import ChatGpt, OpenAi
+from andon.agents.plain_cli import read_report
+from andon.core.errors import UsageError
+from andon.core.settings import AgentSettings
+from andon.core.units import Budget
+from andon.sandbox.job import Forward
+
+GENERATE = "/v1beta/models/gemini-3.8-flash:streamGenerateContent?alt=sse"
+WAYS = [
+    (OpenAi, "/responses", "gpt-6.2-sol", (2, 10, 0.1)),
+    (OpenAi, "/chat/completions", "gpt-6.2-sol", (2, 10, 0.1)),
+    (Google, GENERATE, "", (1.5, 7.5, 0.15)),
+    (Google, "/v1beta/models/gemini-3.8-flash:generateContent", "", (1.5, 7.5, 0.15)),
+    (CodeAssist, "/v1internal:streamGenerateContent?alt=sse", "gemini-3.8-flash", (1.5, 7.5, 0.15)),
+]
+
+
+class Charges(list):
+    spent = list.append
+
+    def may_spend(self):
+        return True
+
+
+def exchange(api, target, step, model="", size=100, padding=0):
+    """The provider and what it charged, after one request and its answer."""
+    charges, request = Charges(), {"model": model, "input": "x" * padding}
+    provider = api(Credential(api), charges)
+    assert isinstance(provider.route("POST", target, {}, json.dumps(request).encode()), Forward)
+    body = b"".join(render(step, request, "1", target.partition("?")[0])[1][: step.cut])
+    meter = provider.meter(step.status, {})
+    for start in range(0, len(body), size):
+        meter.feed(body[start : start + size])
+    meter.close()
+    return provider, charges
+
+
+@given(st.sampled_from(WAYS), st.tuples(*[st.integers(1, 10**5)] * 3), st.integers(1, 500))
+def test_an_answer_is_charged_once_however_it_arrives(way, figures, size):
+    (api, target, model, prices), (fresh, output, reads) = way, figures
+    step = Step("Hello", usage={"input": fresh, "output": output, "cache_read": reads})
+    provider, [usage] = exchange(api, target, step, model, size)
+    assert (usage.tokens, usage.cache_reads, provider.trouble) == (fresh + output, reads, None)
+    assert usage.usd == pytest.approx(sum(price * figure for price, figure in zip(prices, figures, strict=True)) / 1e6)
+
+
+def test_a_long_request_costs_more():
+    _, [usage] = exchange(OpenAi, "/responses", Step(usage={"input": 10**6, "output": 10**6}), "gpt-6.2-sol")
+    assert usage.usd == pytest.approx(4 + 15)
+
+
+@pytest.mark.parametrize(("target", "cut"), [("/responses", 3), ("/chat/completions", 2)])
+def test_an_answer_that_names_no_usage_is_charged_by_its_size(target, cut):
+    provider, [usage] = exchange(OpenAi, target, Step("x" * 4000, cut=cut), padding=40_000)
+    assert usage.tokens == pytest.approx(11_000, abs=20) and provider.trouble.ending == "retry-later"
+
+
+def test_a_role_s_own_cap_holds_at_the_proxy():
+    for model, told in (("gpt-6.2-sol", "is spent"), ("local", "no known price")):
+        provider, _ = exchange(OpenAi, "/responses", Step(usage={"input": 10_000}), model)
+        provider.cap = Budget(usd=0.01)
+        assert provider.route("POST", "/responses", {}, b"{}").status == 400
+        assert provider.refusal.ending == "budget" and told in provider.refusal.detail
+
+
+def google_error(status, *details):
+    return Step(status=status, error={"details": details})
+
+
+@pytest.mark.parametrize(
+    ("api", "step", "refusal", "trouble"),
+    [
+        (OpenAi, Step(status=429), None, "retry-later"),
+        (OpenAi, Step(status=429, error={"code": "insufficient_quota"}), "login", "retry-later"),
+        (OpenAi, Step(status=403), None, "login"),
+        (OpenAi, Step(status=404), None, "crashed"),
+        (Google, google_error(400, {"reason": "API_KEY_INVALID"}), "login", "crashed"),
+        (Google, google_error(429, {"retryDelay": "30s"}), None, "retry-later"),
+        (Google, google_error(429, {"violations": [{"quotaId": "RequestsPerDay"}]}), "usage-limit", "retry-later"),
+    ],
+)
+def test_an_error_is_named_and_costs_nothing(api, step, refusal, trouble):
+    provider, charges = exchange(api, "/responses" if api is OpenAi else GENERATE, step, padding=1000)
+    assert (provider.refusal and provider.refusal.ending, provider.trouble.ending, charges) == (refusal, trouble, [])
+
+
+def test_a_limit_within_a_stream_is_a_limit():
+    provider = ChatGpt(Credential(ChatGpt), Charges())
+    error = {"code": "usage_limit_reached", "resets_in_seconds": 600}
+    meter = provider.meter(200, {})
+    meter.feed(b"data: %s\n\n" % json.dumps({"type": "response.failed", "response": {"error": error}}).encode())
+    meter.close()
+    assert provider.refusal.resets_at == pytest.approx(time.time() + 600, abs=60)
+
+
+@pytest.mark.parametrize(
+    ("api", "target"),
+    [
+        *((OpenAi, path) for path in ("/files", "/batches", "/responses/../files", "/responses?x=1", "/embeddings")),
+        *((Google, path) for path in ("/v1beta/files", "/v1beta/models/../x:generateContent", GENERATE[:-8])),
+        (CodeAssist, "/v1internal:onboardUser"),
+    ],
+)
+def test_only_what_a_model_call_needs_is_served(api, target):
+    assert api(Credential(api), Charges()).route("POST", target, {}, b"{}").status == 404
+
+
+PICTURE = "http://pictures.test/a"
+
+
+@pytest.mark.parametrize(
+    ("api", "asked", "tool"),
+    [
+        (OpenAi, {"tools": [{"type": "web_search"}]}, "web_search"),
+        (OpenAi, {"input": [{"tools": [{"type": "namespace", "tools": [{"type": "mcp"}]}]}]}, None),
+        (OpenAi, {"tools": [{"type": "code_interpreter"}]}, None),
+        (OpenAi, {"input": [{"content": [{"type": "input_image", "image_url": PICTURE}]}]}, "web_search"),
+        (OpenAi, {"messages": [{"content": [{"image_url": {"url": PICTURE}}]}]}, "web_search"),
+        (OpenAi, {"model": "gpt-4o-search-preview"}, "web_search"),
+        (OpenAi, {"input": [{"content": [{"file_id": "1"}]}]}, None),
+        (OpenAi, {"background": True}, None),
+        (OpenAi, [], None),
+        (Google, {"tools": [{"googleSearch": {}}]}, "google_web_search"),
+        (Google, {"request": {"tools": {"url_context": {}}}}, "web_fetch"),
+        (Google, {"contents": [{"parts": [{"file_data": {"file_uri": PICTURE}}]}]}, "web_fetch"),
+        (Google, {"tools": [{"functionDeclarations": [], "codeExecution": {}}]}, None),
+    ],
+)
+def test_work_on_the_provider_s_servers_needs_its_tool(api, asked, tool):
+    def routed(*tools):
+        target = "/responses" if api is OpenAi else GENERATE
+        return api(Credential(api), Charges(), tools).route("POST", target, {}, json.dumps(asked).encode())
+
+    assert routed(*{"web_search", "web_fetch", "google_web_search"} - {tool}).status == 400
+    assert not tool or isinstance(routed(tool), Forward)
+
+
+def store(file, content):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(json.dumps(content))
+
+
+def way_out(desk, target="/responses", **settings):
+    """Where a request would go, and with what. Nothing is sent."""
+    agent = open_agent(AgentSettings(**settings))
+    provider = agent.provider(agent.login(agent.model_name(settings.get("model", "mid"))), desk)
+    return lambda: provider.route("POST", target, {"authorization": "stand-in"}, b"{}")
+
+
+def test_a_subscription_is_reread_and_goes_to_no_address_in_a_variable(desk, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "key")
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://gateway.test/v1")
+    store(file := desk.home / ".pi/agent/auth.json", {"openai-codex": {"access": "old"}})
+    subscribed, keyed = way_out(desk, cli="pi"), way_out(desk, cli="pi", login="api-key")
+    store(file, {"openai-codex": {"access": "new"}})
+    assert subscribed() == Forward("https://chatgpt.com/backend-api/codex/responses", {"authorization": "Bearer new"})
+    assert keyed() == Forward("http://gateway.test/v1/responses", {"authorization": "Bearer key"})
+    store(file, {"openai-codex": {"access": "new", "expires": 1}})
+    assert b"has expired" in subscribed().body
+
+
+@pytest.mark.parametrize(("cli", "target"), [("claude", "/v1/messages"), ("codex", "/responses"), ("pi", "/responses")])
+def test_a_server_gets_only_the_key_that_is_named_for_it(desk, monkeypatch, cli, target):
+    for name in ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OWN"):
+        monkeypatch.setenv(name, name)
+    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "gateway-key: secret")
+    server = {"cli": cli, "url": "http://own.test", "model": "own"}
+    assert way_out(desk, target, **server)() == Forward(f"http://own.test{target}", {})
+    [value] = way_out(desk, target, **server, key_variable="OWN")().headers.values()
+    assert value.endswith("OWN")
+
+
+@pytest.mark.parametrize(
+    ("settings", "told"),
+    [
+        ({"cli": "codex"}, "codex login"),
+        ({"cli": "gemini"}, "login: subscription"),
+        ({"cli": "opencode"}, "ANTHROPIC_API_KEY or OPENAI_API_KEY or GEMINI_API_KEY"),
+        ({"cli": "pi", "model": "groq/llama"}, "give `url`"),
+        ({"cli": "pi", "url": "http://own.test"}, "Add `model`"),
+        ({"cli": "codex", "key_variable": "UNSET"}, "UNSET, which is not set"),
+        ({"cli": "codex", "tools": ("Read",)}, "only add web_search"),
+        ({"cli": "pi", "permission_mode": "plan"}, "only Claude Code"),
+    ],
+)
+def test_what_cannot_work_is_refused_before_a_run(desk, settings, told):
+    store(desk.home / ".gemini/oauth_creds.json", {"access_token": "not asked for"})
+    desk.install(settings["cli"], "echo 1.2.3")
+    with pytest.raises(UsageError) as refusal:
+        open_agent(AgentSettings(**settings)).probe()
+    assert told in refusal.value.in_full()
+
+
+def test_the_first_cli_on_the_path_is_chosen(desk, monkeypatch):
+    monkeypatch.setenv("PATH", str(desk.root / "bin"))
+    for name in ("pi", "opencode", "gemini", "codex", "claude"):
+        desk.install(name, "")
+        assert detect_agent().cli == name
+
+
+@pytest.mark.parametrize(
+    ("message", "is_read"),
+    [
+        ("Done.\n<report>REPORT</report>\n", True),
+        ("<report>\n```json\nREPORT\n```\n</report>", True),
+        ("```json\nREPORT\n```", True),
+        ("It says: REPORT", False),
+        ("<report>REPORT</report> is what it says.", False),
+        ('<report>REPORT</report><report>{"status": "blocked"}</report>', False),
+        ("<report>REPORT", False),
+    ],
+)
+def test_a_report_is_read_only_where_it_was_asked_for(message, is_read):
+    report = {"status": "done", "summary": "Parses <report> and </report>."}
+    assert read_report(message.replace("REPORT", json.dumps(report))) == (report if is_read else {})
+
+
+def test_a_link_that_an_agent_left_for_its_home_is_not_followed(desk):
+    (desk.folder / "codex").symlink_to(desk.home)
+    calls.hand_over(desk.folder, "codex/config.toml", b"new")
+    assert (desk.folder / "codex/config.toml").read_bytes() == b"new" and not list(desk.home.iterdir())
