@@ -1,6 +1,14 @@
+import os
+
+import msgspec
 import pytest
 from forges import real_gitea, stand_ins
 from support.project import APPEND, DONE, Project
+from support.tools import need
+
+from andon.core.settings import Settings
+from andon.git.repository import Repository
+from andon.project.forges import open_forge
 
 
 @pytest.fixture(scope="session")
@@ -49,3 +57,25 @@ def clone(tmp_path, forge):
         return other
 
     return make
+
+
+@pytest.fixture
+def repository(tmp_path, monkeypatch):
+    """With none of the user's variables, and no `gh` or `glab` but those that a test puts into `bin`."""
+    project = Project(tmp_path)
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/git").symlink_to(need("git"))
+    for name in list(os.environ):
+        monkeypatch.delenv(name)
+    for name, value in (project.env | {"PATH": str(tmp_path / "bin")}).items():
+        monkeypatch.setenv(name, value)
+    return Repository.find(project.path)
+
+
+@pytest.fixture
+def api(repository, forge, monkeypatch):
+    """andon's side of the forge, in this process."""
+    for name, value in forge.env.items():
+        monkeypatch.setenv(name, value)
+    repository.git("remote", "add", "origin", forge.remote)
+    return open_forge(repository, msgspec.convert({"forge": forge.config}, Settings))

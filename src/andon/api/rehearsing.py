@@ -53,7 +53,9 @@ def rehearse_run(
 ) -> PlannedRun:
     project, engine = session.project, Engine(session.records, session.checkouts, session.observer)
     bases = read_bases(session, [project], overrides.config)
-    backlog = backlogs_of(session, bases, overrides.config, [request] * (name is None)).backlog(project)
+    backlog = backlogs_of(session, bases, overrides.config, [request] * (name is None), only_named=True).backlog(
+        project
+    )
     ticket, model = ticket_for(session, request, name, backlog)
     ticket = working_in(ticket, components)
     rules, sites = Preflight(engine, bases, overrides).survey(project, ticket)

@@ -103,7 +103,7 @@ def resume(session: Session, options: ResumeOptions) -> Outcome:
                 records.record(run.id, e.Resumed(session.signer(run.project), raises.get(run.id)))
 
     async def work(crew: Crew) -> None:
-        driver = _driver(session, crew, led) if led else None
+        driver = _driver(session, crew, led, options.draws) if led else None
         with ExitStack() as stack:
 
             def lead_and_record() -> None:
@@ -124,11 +124,13 @@ def resume(session: Session, options: ResumeOptions) -> Outcome:
     return outcome
 
 
-def _driver(session: Session, crew: Crew, wave: Wave) -> WaveDriver:
+def _driver(session: Session, crew: Crew, wave: Wave, draws: bool) -> WaveDriver:
     """Reads the plans, so that a broken one is refused before anything is written."""
     bases, overrides = wave.started.bases, wave.started.overrides
-    named = [each.pick for each in wave.started.named]
-    backlogs = Backlogs(session.records, session.checkouts, session.observer, bases, overrides.config, named)
+    named, only_named = [each.pick for each in wave.started.named], not (wave.has_plan or draws)
+    backlogs = Backlogs(
+        session.records, session.checkouts, session.observer, bases, overrides.config, named, only_named
+    )
     backlogs.all()
     return WaveDriver(crew, wave.id, Preflight(crew.engine, bases, overrides), backlogs)
 

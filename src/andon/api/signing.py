@@ -134,7 +134,9 @@ def _land(crew: Crew, projects: Iterable[str], about: Collection[str], waits: bo
 
 def _owed(session: Session) -> list[str]:
     return [
-        each.project for each in session.records.unsettled() if each.state == "signed" or each.unpushed or each.untold
+        each.project
+        for each in session.records.unsettled()
+        if each.state == "signed" or each.unpushed or each.untold or each.has_request
     ]
 
 

@@ -57,7 +57,9 @@ def read_bases(session: Session, projects: Sequence[str], config: str | None) ->
     }
 
 
-def backlogs_of(session: Session, bases: dict[str, str], config: str | None, arguments: Sequence[str]) -> Backlogs:
+def backlogs_of(
+    session: Session, bases: dict[str, str], config: str | None, arguments: Sequence[str], *, only_named: bool = False
+) -> Backlogs:
     """With the issues that the arguments name: `#123`, or among several projects `project:#123`."""
     picks = [
         Pick(root, name.partition("@")[0])
@@ -65,7 +67,7 @@ def backlogs_of(session: Session, bases: dict[str, str], config: str | None, arg
         for argument in arguments
         if (name := argument.removeprefix(f"{Path(root).name}:")) != argument or len(bases) == 1
     ]
-    return Backlogs(session.records, session.checkouts, session.observer, bases, config, picks)
+    return Backlogs(session.records, session.checkouts, session.observer, bases, config, picks, only_named)
 
 
 def ticket_for(session: Session, request: str, name: str | None, backlog: Backlog) -> tuple[Ticket, str | None]:
@@ -108,7 +110,9 @@ def run(
     """Runs one request as a wave of one ticket, until it ends or needs a human."""
     project = session.project
     bases = read_bases(session, [project], overrides.config)
-    backlog = backlogs_of(session, bases, overrides.config, [request] * (name is None)).backlog(project)
+    backlog = backlogs_of(session, bases, overrides.config, [request] * (name is None), only_named=True).backlog(
+        project
+    )
     ticket, model = ticket_for(session, request, name, backlog)
     is_relaunch = ticket is backlog.tickets.get(ticket.id) or ticket.id == request
     ticket = working_in(ticket, components)
@@ -173,7 +177,7 @@ def wave(session: Session, options: WaveOptions, *, only_open: bool = False) -> 
             crew.follow(project)
 
     if first == WaveEnded("finished"):
-        has_requests = any(run.is_proposed for backlog in current.values() for run in backlog.runs.values())
+        has_requests = any(run.has_request for backlog in current.values() for run in backlog.runs.values())
         return drive(session, follow) if has_requests else Outcome([], 0)
 
     async def work(crew: Crew) -> None:

@@ -85,8 +85,9 @@ def detail(session: Session, standing: Standing) -> str | None:
 
 def _of_request(session: Session, standing: Standing) -> str | None:
     if standing.is_proposed and (request := standing.request):
-        ci = f"CI was {request.ci}" if request.ci else "CI had not spoken"
-        return f"It waits to be merged on {request.url}\nWhen andon last looked, {ci}."
+        ci = f"\nCI was {request.ci} when andon last looked." * bool(request.ci)
+        red = " The last fix changed nothing: run CI again there, or say what to do." * (request.ci == "red")
+        return f"It waits to be merged on {request.url}{ci}{red}"
     below = (session.records.standing(standing.project, name) for name in standing.stacked_on)
     if session.records.runs[standing.run].settings.by_request and (
         names := [session.name(run.project, run.ticket) for run in below if run and not run.has_landed]

@@ -149,7 +149,9 @@ def condition(standing: Standing) -> Styled:
         return Styled(
             f"signed: PR {standing.request.number}" + f", CI {ci}" * bool(ci), "red" if ci == "red" else "cyan"
         )
-    return state(standing.state, standing.stop.name if standing.stop else "sign" * standing.awaits_signature)
+    why = standing.stop.name if standing.stop else "sign" * standing.awaits_signature
+    request = f"PR {standing.request.number}" if standing.request and standing.has_request else ""
+    return state(standing.state, ", ".join(filter(None, (why, request))))
 
 
 def sleepers(session: Session, standings: list[Standing]) -> Iterator[Line]:

@@ -10,7 +10,7 @@ from andon.core.evidence import writers_reports
 from andon.core.results import CheckResult
 from andon.core.run import Run
 from andon.core.standing import Standing
-from andon.core.text import commit_message
+from andon.core.text import closing_nothing, commit_message
 
 MOST_MENDS = 2
 """How often a change that the queue returns under a grant goes to a fix before it waits for a human."""
@@ -62,8 +62,8 @@ def landing_message(run: Run, repository: str) -> str:
         trailers["Andon-Grant"] = signature.grant
     if signature.overrule:
         trailers["Andon-Overruled"] = signature.overrule
-    closes = f"\n\nCloses {run.ticket.id}" * bool(run.ticket.issue and repository == HOME)
-    return commit_message(run.ticket.title, _summaries(run) + closes, trailers)
+    body = f"{closing_nothing(_summaries(run))}\n\nCloses {run.ticket.id}" if run.ticket.issue else _summaries(run)
+    return commit_message(run.ticket.title, body, trailers)
 
 
 def _summaries(run: Run) -> str:

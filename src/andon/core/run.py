@@ -132,7 +132,7 @@ class Run(Progress):
             case e.Told():
                 self.told = True
             case e.Merged():
-                self.merged = True
+                self.merged, self.stop = True, None
             case e.Published():
                 self.published = event
             case e.Dropped():

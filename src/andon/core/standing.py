@@ -9,7 +9,7 @@ from andon.core.events import Requested
 from andon.core.fallbacks import holds_up_new_runs
 from andon.core.run import Run
 from andon.core.settings import Frozen
-from andon.core.stops import State, Stop
+from andon.core.stops import ENDED, State, Stop
 from andon.core.units import Usage
 
 
@@ -78,6 +78,11 @@ class Standing(Frozen, frozen=True):
     @property
     def is_active(self) -> bool:
         return self.state in ("queued", "running")
+
+    @property
+    def has_request(self) -> bool:
+        """An open one, as far as andon has seen, though perhaps for what it was before a revision."""
+        return self.request is not None and self.request.state == "open" and self.state not in ENDED
 
     @property
     def has_landed(self) -> bool:

@@ -12,6 +12,9 @@ _UNSEEN = f"{_UNSAFE.pattern[:-1]}\t\n{_BLANKS}{_SELECTORS}]|(?<![\u2190-\u2bff\
 SPELT_OUT = r"⟨U\+[0-9A-F]{4,6}⟩|␍"
 """Finds what `visible` put in, for a front to make it stand out."""
 _FORGED_TRAILER = re.compile(r"(?i)\b(andon)-(?=[\w-]+\s*:)")
+_CLOSES = re.compile(
+    r"(?i)\b((?:clos|fix|resolv|implement|reopen)[a-z]{0,3}:?\s+(?:issues?\s+)?)([\w./-]{0,200}[#!]\d+|https?://\S+)"
+)
 _ENDS_A_MESSAGE = re.compile(r"(?m)^(?=---|#|Conflicts:)")
 
 
@@ -27,6 +30,11 @@ def visible(text: str, keep: str = "\t\n") -> str:
         return found[0] if found[0] in keep else "␍" if found[0] == "\r" else f"⟨U+{ord(found[0]):04X}⟩"
 
     return re.sub(_UNSEEN, spelt, text)
+
+
+def closing_nothing(text: str) -> str:
+    """In a commit or a title, `fixes #3` would have the forge close that issue. `fixes (#3)` does not."""
+    return _CLOSES.sub(r"\1(\2)", text)
 
 
 def one_line(text: str, width: int = 0) -> str:

@@ -42,10 +42,11 @@ class Backlogs:
         bases: Mapping[str, str],
         config: str | None,
         named: Collection[Pick] = (),
+        only_named: bool = False,
     ) -> None:
-        """`named` may be issues that are in no plan."""
+        """`named` may be issues that are in no plan. With `only_named`, the forge is asked for no others."""
         self._records, self._checkouts, self._observer = records, checkouts, observer
-        self._bases, self._config = bases, config
+        self._bases, self._config, self._only_named = bases, config, only_named
         self._issues = [pick for pick in named if issue_number(pick.ticket) and not self._is_only_an_id(pick)]
         self._readings: dict[str, _Reading] = {}
         self._landed: dict[str, tuple[str, frozenset[str]]] = {}
@@ -68,7 +69,7 @@ class Backlogs:
     def _read(self, project: str) -> _Reading:
         settings = read_settings(Path(project), self._config)[0]
         issues = [pick.ticket for pick in self._issues if pick.project == project]
-        plan = current_plan(self._checkouts[project], settings, self._bases[project], issues)
+        plan = current_plan(self._checkouts[project], settings, self._bases[project], issues, self._only_named)
         is_remote = settings.tracker or settings.by_request
         return _Reading(plan, settings, _stamp(plan), time.monotonic() if is_remote else math.inf)
 

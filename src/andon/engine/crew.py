@@ -13,7 +13,7 @@ from andon.core.errors import AndonError, Refusal, in_words
 from andon.core.run import Run
 from andon.core.standing import Standing
 from andon.core.stops import Stop
-from andon.core.units import count, seconds
+from andon.core.units import seconds
 from andon.core.upkeep import follow_up
 from andon.engine import waiting
 from andon.engine.engine import Engine
@@ -25,7 +25,6 @@ from andon.system.locks import Lock
 _FIRST_LOOK, _SLOWEST_LOOK = 1.0, 30.0
 _GATHERING = 1
 """Seconds for which a signed change waits for company."""
-_UNDER_WAY = ("signed", "running")
 
 
 class Crew:
@@ -64,8 +63,11 @@ class Crew:
 
     def follow(self, project: str) -> None:
         """Looks at the open pull requests, if there are any, and revises those that were sent back."""
-        if any(standing.is_proposed for standing in self._records.in_state(project, "signed")):
+        if self._with_requests(project):
             self.land(project, may_spend=True)
+
+    def _with_requests(self, project: str) -> list[str]:
+        return [each.run for each in self._records.unsettled() if each.has_request and each.project == project]
 
     def watch(self, project: str, about: Collection[str] = ()) -> None:
         """Lands, and follows those runs' pull requests, or all, until none is left open or `forge.wait` is over."""
@@ -73,21 +75,27 @@ class Crew:
 
     async def _watch(self, project: str, about: Collection[str]) -> None:
         began, pause = time.monotonic(), _FIRST_LOOK
-        while True:
-            await self._land(project, True)
-            # A forge that is down or at its rate limit is waited for. Any other fault needs the user.
-            runs = [
-                self._records.runs[standing.run]
-                for standing in self._records.standings(project)
-                if standing.request and (standing.is_proposed or standing.run in self._driving)
-                if standing.run not in self.held_back or self.held_back[standing.run].exit_code == 4
-            ]
-            left = max((seconds(run.settings.hosting.wait) for run in runs), default=0) + began - time.monotonic()
-            if left <= 0 or (about and not any(self._records.runs[run].state in _UNDER_WAY for run in about)):
-                return
-            with self.engine.busy(f"Waiting for {count(len(runs), 'pull request')}"):
-                await asyncio.sleep(min(pause, left))
-            pause = min(pause * 1.5, _SLOWEST_LOOK)
+        await self._land(project, True)
+        if self._patience(project, about):
+            with self.engine.busy("Following the pull requests; Ctrl-C leaves them open"):
+                while (left := began + self._patience(project, about) - time.monotonic()) > 0:
+                    await asyncio.sleep(min(pause, left))
+                    pause = min(pause * 1.5, _SLOWEST_LOOK)
+                    await self._land(project, True)
+
+    def _patience(self, project: str, about: Collection[str]) -> float:
+        """Seconds for which its requests are followed: none once all of them need the user."""
+        runs = self._records.runs
+        if about and not any(runs[run].state in ("signed", "running") for run in about):
+            return 0
+        waits = (
+            seconds(runs[each.run].settings.hosting.wait)
+            for each in self._records.standings(project)
+            if each.has_request and (each.state == "signed" or each.run in self._driving)
+            # A forge that is down, or at its rate limit, is waited for.
+            if each.run not in self.held_back or self.held_back[each.run].exit_code == 4
+        )
+        return max(waits, default=0)
 
     def land_if_granted(self, run: Run) -> None:
         from andon.engine.granting import sign_under_grant
@@ -192,9 +200,9 @@ class Crew:
         async with self._queues[project]:
             await self._gather(project)
             signed = dict.fromkeys(standing.run for standing in self._records.in_state(project, "signed"))
-            self.concerned |= signed
+            self.concerned |= signed | dict.fromkeys(requested := self._with_requests(project))
             queues = [Queue(self.engine, project)]
-            if any(self._records.runs[run].settings.by_request for run in signed):
+            if requested or any(self._records.runs[run].settings.by_request for run in signed):
                 from andon.engine.pull_requests import PullRequests
 
                 queues.append(PullRequests(self.engine, project))

@@ -28,10 +28,11 @@ def gather(forge: Forge, request: int, commit: str, heard: Collection[str]) -> F
     failures = [job for job in jobs if ci == job.verdict == "red" and job.id not in heard]
     new = [remark for remark in forge.remarks(request) if remark.id not in heard and _asks(remark)][:_MOST_REMARKS]
     wishes = [remark for remark in new if can_write(remark.by)]
-    texts = [*map(_told, wishes), *(_failure(forge, job, len(failures)) for job in failures[:_MOST_LOGS])]
+    authors = dict.fromkeys([*(remark.by.name for remark in wishes), *["CI"] * bool(failures)])
+    texts = [_told(remark, is_named=len(authors) > 1) for remark in wishes]
+    texts += [_failure(forge, job, len(failures)) for job in failures[:_MOST_LOGS]]
     if others := [one_line(job.name, 100) for job in failures[_MOST_LOGS:]]:
         texts.append(f"Red too: {', '.join(listed(others, 20))}.")
-    authors = dict.fromkeys([*(remark.by.name for remark in wishes), *["CI"] * bool(failures)])
     return Feedback(
         ci,
         Note("\n\n".join(texts), ", ".join(authors)) if texts else None,
@@ -45,10 +46,10 @@ def _asks(remark: Remark) -> bool:
     return bool(words) and (remark.is_review or (words[0].rstrip(":,") == CALL and len(words) > 1))
 
 
-def _told(remark: Remark) -> str:
+def _told(remark: Remark, *, is_named: bool) -> str:
     text = remark.text.strip() if remark.is_review else remark.text.split(maxsplit=1)[1]
-    where = f", on {one_line(remark.place)}" * bool(remark.place)
-    return f"{remark.by.name}{where}: " + escaped(text[:_LONGEST_REMARK].replace("\r\n", "\n"))
+    lead = ", ".join([remark.by.name] * is_named + [f"on {one_line(remark.place)}"] * bool(remark.place))
+    return f"{lead}: " * bool(lead) + escaped(text[:_LONGEST_REMARK].replace("\r\n", "\n"))
 
 
 def _failure(forge: Forge, job: Job, among: int) -> str:

@@ -6,7 +6,7 @@ from andon.core import events as e
 from andon.core.change import HOME, Change, Snapshot, Span
 from andon.core.errors import AndonError, Refusal
 from andon.core.run import Run
-from andon.core.stops import Stop
+from andon.core.stops import ENDED, Stop
 from andon.core.text import listed, one_line
 from andon.core.write_ups import request_text
 from andon.engine import feedback, landing, stacking
@@ -30,19 +30,26 @@ class PullRequests(Queue):
         """Follows the open requests first, since a merge lets what is built on it go. Each change is its own batch."""
         async with self._records.lock("queue", self._project):
             fetched = set[tuple[str, str]]()
-            for run in self._signed():
+            for run in self._to_follow():
+                upstream = self._upstream(run)
                 try:
-                    with self._engine.busy(f"Asking the forge about {run.ticket.id}"):
-                        upstream = self._upstream(run)
-                        if (upstream.remote, upstream.base) not in fetched:
-                            await blocking(upstream.fetch)
-                            fetched.add((upstream.remote, upstream.base))
-                        await self._follow(run)
+                    if (upstream.remote, upstream.base) not in fetched:
+                        await blocking(upstream.fetch)
+                        fetched.add((upstream.remote, upstream.base))
+                    await self._follow(run)
                 except AndonError as error:
-                    self.held_back[run.id] = error
+                    if run.signature:
+                        self.held_back[run.id] = error
+                    else:
+                        self._engine.observer.notice(f"The request of {run.ticket.id} was not seen. {error.cause}")
             for run in self._signed():
                 if not run.is_proposed:
                     await self._land_or_split([run])
+
+    def _to_follow(self) -> list[Run]:
+        """A request that was sent back may be merged all the same."""
+        idle = (each for each in self._records.standings(self._project) if each.has_request and not each.is_active)
+        return list(dict.fromkeys([*self._signed(), *(self._records.runs[each.run] for each in idle)]))
 
     def _upstream(self, run: Run) -> Upstream:
         return Upstream(self._engine.checkouts[run.project], run.settings.hosting.remote, run.sites[HOME].base)
@@ -99,21 +106,24 @@ class PullRequests(Queue):
             self._merged(run, seen, request)
         elif request.state == "closed":
             detail = f"{seen.url} was closed, not merged. Resume it to sign it for a new request, or reject it."
-            self._turn(run, signature, replace(seen, state="closed"), *[e.Returned(detail)] * run.is_proposed)
-        elif (head := upstream.tip(branch)) and not self._knows(run, head):
-            self._turn(run, signature, replace(seen, commit=head.commit, ci=""), *self._taken_in(run, seen, head))
+            self._turn(run, signature, *[e.Returned(detail)] * run.is_proposed, replace(seen, state="closed"))
+        elif signature and (head := upstream.tip(branch)) and not self._knows(run, head):
+            self._turn(run, signature, *self._taken_in(run, seen, head), replace(seen, commit=head.commit, ci=""))
         elif run.is_proposed:
             news = await blocking(feedback.gather, forge, seen.number, seen.commit, seen.heard)
             self._hear(run, signature, seen, news)
 
     def _merged(self, run: Run, seen: e.Requested, request: Request) -> None:
-        if not self._records.runs[run.id].is_proposed:
-            self._engine.observer.notice(f"{seen.url} was merged as it was before {run.ticket.id} was revised.")
+        with self._records.transaction():
+            run = self._records.runs[run.id]
             self._records.record(run.id, replace(seen, state="merged"))
-            return
-        landing.tidy(self._engine.checkouts, run)
-        merged = e.Landing({HOME: request.merged_as})
-        self._records.record(run.id, replace(seen, state="merged"), merged, e.Merged())
+            if run.fingerprint == seen.fingerprint and run.state not in ("running", *ENDED):
+                landing.tidy(self._engine.checkouts, run)
+                self._records.record(run.id, e.Landing({HOME: request.merged_as}), e.Merged())
+                return
+        self._engine.observer.notice(
+            f"{seen.url} was merged without the revision, which will need a request of its own."
+        )
 
     def _hear(self, run: Run, signature: e.Signed | None, seen: e.Requested, news: feedback.Feedback) -> None:
         if news.outsiders:
@@ -124,10 +134,10 @@ class PullRequests(Queue):
         store = self._engine.checkouts[run.project].store
         if news.note:
             stop = _stop(now, f"{news.note.by} sent it back on {seen.url}. Resuming it starts the fix.")
-            self._turn(run, signature, now, e.Revised(news.note), stop)
+            self._turn(run, signature, e.Revised(news.note), stop, now)
         elif paths := store.merge(span.start.tree, base.tip.tree, span.tip.tree).conflicts:
             detail = f"It conflicts with {base.name} in: {stacking.describe({HOME: paths})}."
-            self._turn(run, signature, now, e.Returned(detail, is_mended=run.returns < MOST_REVISIONS))
+            self._turn(run, signature, e.Returned(detail, is_mended=run.returns < MOST_REVISIONS), now)
         elif now != seen:
             self._turn(run, signature, now)
 

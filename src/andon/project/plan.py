@@ -65,17 +65,21 @@ def plan_path(root: Path, settings: Settings) -> Path:
     return root / next((place for place in PLACES if (root / place).exists()), OWN_PLACE)
 
 
-def read_plan(root: Path, settings: Settings, named: Collection[str] = ()) -> Plan:
-    """A project with no plan has an empty one. What is `named` as `#123`, and not in it, is sought on the forge."""
+def read_plan(root: Path, settings: Settings, named: Collection[str] = (), only_named: bool = False) -> Plan:
+    """A project with no plan has an empty one. What is `named` as `#123`, and not in it, is sought on the forge.
+
+    With `only_named`, no other issue is needed, and so none is asked for.
+    """
     if (tracker := settings.tracker) and tracker.command:
         from andon.project.trackers import printed_plan
 
         return printed_plan(root, tracker.command, seconds(tracker.timeout))
     plan = _read_file(root, settings)
-    if tracker or any(issue_number(name) and name not in plan.tickets for name in named):
+    issues = [name for name in named if issue_number(name) and name not in plan.tickets]
+    if issues or (tracker and not only_named):
         from andon.project.trackers import with_issues
 
-        return with_issues(plan, root, settings, [name for name in named if name not in plan.tickets])
+        return with_issues(plan, root, settings, issues, only_named)
     return plan
 
 
@@ -99,9 +103,11 @@ def plan_of(root: Path, config: str | None = None) -> Plan:
     return _read_file(root, read_settings(root, config)[0])
 
 
-def current_plan(checkout: Checkout, settings: Settings, base: str, named: Collection[str] = ()) -> Plan:
+def current_plan(
+    checkout: Checkout, settings: Settings, base: str, named: Collection[str] = (), only_named: bool = False
+) -> Plan:
     """With all that the tracker and the forge know."""
-    plan = read_plan(checkout.root, settings, named)
+    plan = read_plan(checkout.root, settings, named, only_named)
     if not settings.by_request:
         return plan
     from andon.project.requested import with_requests

@@ -27,12 +27,14 @@ _issues: dict[tuple[Forge, str], Issues] = {}
 """Kept, so that a live wave asks only about what has changed."""
 
 
-def with_issues(plan: Plan, root: Path, settings: Settings, named: Iterable[str]) -> Plan:
+def with_issues(plan: Plan, root: Path, settings: Settings, named: Iterable[str], only_named: bool) -> Plan:
     """Those that have the tracker's label, and those that are named as `#123`."""
     label, numbers = (settings.tracker or Tracker()).label, filter(None, map(issue_number, named))
     forge = open_forge(Repository.find(root), settings)
     issues = _issues.setdefault((forge, label), Issues(forge, label))
-    plan = replace(plan, tickets=issues.tickets(numbers, by_label=bool(settings.tracker)) | plan.tickets)
+    plan = replace(
+        plan, tickets=issues.tickets(numbers, by_label=bool(settings.tracker) and not only_named) | plan.tickets
+    )
     return replace(plan, form="issues", source=f"issues labelled {label}") if settings.tracker else plan
 
 
