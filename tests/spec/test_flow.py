@@ -149,3 +149,4 @@ def test_the_demo_lands_with_no_browser_and_says_so(p):
         (p.signals / program).symlink_to(shutil.which(program))
     said = " ".join(p.andon("demo", "--flow", "spec", cwd=p.home, env={"PATH": f"{BIN}:{p.signals}"}).stdout.split())
     assert "UX not verified: there is no Chromium" in said and "Andon-Ticket: shelf" in said
+    assert "Two rules" not in said.partition("$ git log")[2], "the commit tells of the code, not of the sheet"

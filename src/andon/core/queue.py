@@ -9,6 +9,7 @@ from andon.core.events import Returned, Site
 from andon.core.evidence import writers_reports
 from andon.core.results import CheckResult
 from andon.core.run import Run
+from andon.core.seal import SHEET, TESTS
 from andon.core.standing import Standing
 from andon.core.text import closing_nothing, commit_message
 
@@ -67,9 +68,9 @@ def landing_message(run: Run, repository: str) -> str:
 
 
 def _summaries(run: Run) -> str:
-    """Each writing step's first. A repair's or a tester's does not tell of the change, unless it is all there is."""
+    """Each writing step's first. One of a repair, tests or a sheet is kept only if it is all there is."""
     reports, firsts = writers_reports(run), dict[str, str]()
-    main = [each for each in reports if not (each[0].is_repair or each[0].step.is_tester)]
+    main = [each for each in reports if not (each[0].is_repair or {TESTS, SHEET} & {*each[0].step.writes})]
     for attempt, report in main or reports[:1]:
         firsts.setdefault(attempt.address.path, report.summary)
     return "\n\n".join(filter(None, dict.fromkeys(firsts.values())))
