@@ -50,9 +50,9 @@ def nodes(flow: Flow) -> Iterator[Line]:
     return columns({name: text for name, step in flow.steps.items() if (text := words.node(step))})
 
 
-def columns(said: Mapping[str, str]) -> Iterator[Line]:
+def columns(said: Mapping[str, str], widest: int = _WIDEST_NAME) -> Iterator[Line]:
     """Unlike a table, it wraps what is too long."""
-    room = min(_WIDEST_NAME, max(map(len, said), default=0))
+    room = min(widest, max(map(len, said), default=0))
     for name, text in said.items():
         yield from paragraph(text, " " * (room + 2), first=bold(f"{name:{room}}  "))
 

@@ -23,9 +23,9 @@ def stops(args: Namespace) -> int:
 
 def _table(flow: Flow) -> Iterator[Line]:
     yield [bold(f"1. The routes of each step of {flow.name}")]
-    yield from columns(dict(_own_routes(flow, "")))
+    yield from columns(dict(_own_routes(flow, "")), widest=32)
     yield from ([], [bold("2. For an outcome that its step does not route")])
-    yield from columns({outcome: words.routes(routes, flow.params) for outcome, routes in flow.stops.items()})
+    yield from columns({f"  {outcome}": words.routes(routes, flow.params) for outcome, routes in flow.stops.items()})
     yield from paragraph("Any other failure stops under its own name.", "  ", "dim")
     yield from ([], [bold("3. The regulator")])
     yield from paragraph(_regulator(flow), "  ")
@@ -39,8 +39,10 @@ def _table(flow: Flow) -> Iterator[Line]:
 
 def _own_routes(flow: Flow, prefix: str) -> Iterator[tuple[str, str]]:
     for name, step in flow.every_step().items():
+        if name == flow.regulator:
+            continue
         for outcome, routes in step.on.items():
-            yield f"{prefix}{name} {outcome}", words.routes(routes, flow.params)
+            yield f"  {prefix}{name}: {outcome}", words.routes(routes, flow.params)
         for child in step.flows:
             yield from _own_routes(words.as_called(child, step, flow), f"{prefix}{name}/")
 

@@ -1,5 +1,7 @@
 """One line for each thing that happens to a run, for `log` and for live progress alike."""
 
+from itertools import islice
+
 from andon.cli.terminal import Line, Styled, clock, dim, state
 from andon.core import events as e
 from andon.core.change import HOME
@@ -14,6 +16,7 @@ from andon.core.units import cost, count, format_seconds
 from andon.core.values import as_text
 
 CHECK_STYLES = {"green": "green", "already-red": "yellow", "flaky": "yellow", "red": "red", "unrunnable": "red"}
+_WIDEST_STEP = 14
 _LONGEST, _LONGEST_ITEM = 200, 60
 _DECISIONS = {"answered": "answers", "accepted": "approves", "amended": "asks for an amendment", "rejected": "rejects"}
 _PHASES_DONE = {
@@ -30,6 +33,11 @@ def entry(name: str, at: float, told: Line) -> Line:
 
 def tell(run: Run, event: e.RunEvent) -> Line | None:
     """None for bookkeeping. `run` is as the event left it."""
+    line, widest = _tell(run, event), max(map(len, islice(run.flow.steps, 50)))
+    return line and [f"{line[0]:<{min(max(7, widest), _WIDEST_STEP)}} ", *line[1:]]
+
+
+def _tell(run: Run, event: e.RunEvent) -> Line | None:
     match event:
         case e.Started(ticket):
             stacked = f", on top of {', '.join(event.stacked_on)}" * bool(event.stacked_on)
@@ -117,7 +125,7 @@ def _tell_gate(run: Run, event: e.RunEvent) -> Line | None:
 
 
 def _line(step: str, *parts: str | Styled) -> Line:
-    return [f"{step:<7} ", *parts]
+    return [step, *parts]
 
 
 def _short(text: str) -> str:

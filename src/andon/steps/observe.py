@@ -153,8 +153,8 @@ class Subject(Struct, frozen=True):
         said += f"\n\nIt exited {ended.code}, and should exit {check.exit}." * bool(check.exit and not is_as_expected)
         said += f"\n\nIts standard output should hold: {check.prints}" * lacks
         failed = () if reading.unexplained or lacks or check.exit else reading.failed
-        if failed and await blocking(self._is_set_to_stop_early, output):
-            failed = ()
+        stops_early = bool(failed) and await blocking(self._is_set_to_stop_early, output)
+        failed = () if stops_early else failed
         return Observed(False, second, failed, exit=ended.code, output=said, log=str(log))
 
     def _is_set_to_stop_early(self, output: str) -> bool:

@@ -87,7 +87,7 @@ async def attempt(
         subjects = [Subject(shop, request.sites, HOME, check, before) for check in given]
         runs = [await subject.list_tests(fresh=request.fresh) for subject in subjects]
         named = [(subject, run) for subject, run in zip(subjects, runs, strict=True) if run.cases]
-        old_suites, _ = given_files(suites, [each.path for each in runnable if each.old])
+        old_suites, _ = given_files(suites, [each.path for each in runnable if each.existed])
         olds = (Subject(shop, request.sites, HOME, check, before).on_base() for check in old_suites)
         on_base = [case for subject in olds for case in (await subject.list_tests()).cases]
     except NoResult as doubt:
@@ -161,9 +161,8 @@ def _with_old_code(store: Store, request: Request, seal: Seal, folder: str) -> C
 def _written(store: Store, span: Span, files: Mapping[str, str]) -> list[Written]:
     blobs = store.read([f"{side.tree}:{path}" for path in files for side in (span.start, span.tip)])
     return [
-        Written(path, *(declared(path, blobs.get(f"{side.tree}:{path}")) for side in (span.start, span.tip)))
-        for path in files
-        if files[path]
+        Written(path, declared(path, old), declared(path, blobs.get(f"{span.tip.tree}:{path}")), old is not None)
+        for path, old in ((path, blobs.get(f"{span.start.tree}:{path}")) for path in files if files[path])
     ]
 
 

@@ -15,6 +15,7 @@ class Written(NamedTuple):
     path: str
     old: list[str]
     new: list[str]
+    existed: bool = False
 
 
 class Weighed(NamedTuple):
@@ -63,7 +64,7 @@ def weigh(
                 f"{case.name} passes before the change. Make it fail, or give your reason under `expected_green`."
             )
 
-    for file, old, new in written:
+    for file, old, new, _ in written:
         unseen = [title for title in new if not any(is_run_of(case, file, title) for case in now)]
         own = [reason for case, reason in excuses if case.may_be_in(file)]
         # A compiler stops at one file and runs none of its neighbours.
