@@ -39,13 +39,13 @@ def test_what_is_hidden_is_in_no_file_no_git_object_and_no_brief(mono):
             "publishes": ["dist/api.*"],
         },
         CART: {"build": "cp ../../apps/shop/shop.py stolen.txt"},
-        SHOP: {"build": "echo consumer-was-built > ../../consumer.txt"},
+        SHOP: {"build": "touch ../../consumer-$((6 * 7))"},
     }
     earlier_work = f"cat tags >> {SHOP}/shop.py; echo '# in sight' >> {CART}/cart.py\n"
     mono.configure(components=builds, fixer=earlier_work + DONE, builder=mono.by_call("", LOOK) + DONE)
     p.run("T1", "--flow", "one")
     seen = p.read(f"{CART}/seen.txt", "andon/T1")
-    assert mono.SECRET not in seen and "test_cents" not in seen and "./consumer.txt" not in seen
+    assert mono.SECRET not in seen and "test_cents" not in seen and "consumer-42" not in seen
     assert all(text in seen for text in ("built-for-users", "name = 'the-shop'", "+# in sight", "Its build fails now"))
     assert f"{MONEY} publishes: README.md, dist/api.txt. Its interface is documented in README.md." in seen
     assert set(p.show()["files"]) == {f"{SHOP}/shop.py", f"{CART}/cart.py", f"{CART}/seen.txt"}

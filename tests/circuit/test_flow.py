@@ -59,7 +59,7 @@ def test_another_components_red_goes_to_its_builder_and_an_unlisted_ones_stops_t
     mono.run(MONEY, exit=1)
     run = p.show()
     assert run["stop"] == "checks" and "No listed component owns this red" in run["detail"]
-    assert "test_cart.py::test_total" in run["detail"]
+    assert "test_cart.py::Case::test_total" in run["detail"]
     assert mono.writers() == [("tester", MONEY), ("builder", MONEY)]
 
     # Added, it starts with a red test, whichever role the note names.
@@ -73,7 +73,9 @@ def test_another_components_red_goes_to_its_builder_and_an_unlisted_ones_stops_t
 def test_a_referred_test_goes_back_to_the_tester_of_its_own_or_an_earlier_component(mono):
     p = mono.p
     own, earlier = report(wrong_test="It wants 2."), report(wrong_test="test_money_half is too weak.")
-    mends = 'echo "    assert True # mended" >> "$ANDON_COMPONENT"/tests/test_$(basename $ANDON_COMPONENT)_half.py\n'
+    mends = (
+        'echo "        assert True # mended" >> "$ANDON_COMPONENT"/tests/test_$(basename $ANDON_COMPONENT)_half.py\n'
+    )
     mono.configure(
         tester=mono.by_call(mono.TEST, mono.TEST, mends) + DONE,
         builder=mono.by_call(mono.CODE + DONE, own, earlier, mono.CODE + DONE),
@@ -91,7 +93,7 @@ def test_a_referred_test_goes_back_to_the_tester_of_its_own_or_an_earlier_compon
 def test_findings_restart_where_they_say_and_references_are_regenerated(mono):
     p = mono.p
     findings = refusal({"role": "builder", "file": f"{CART}/cart.py"}, {"role": "tester", "component": MONEY})
-    stronger = 'echo "    assert money.half(0) == 0" >> libs/money/tests/test_money_half.py\n'
+    stronger = 'echo "        assert money.half(0) == 0" >> libs/money/tests/test_money_half.py\n'
     mono.configure(
         config={"references": "grep -c def libs/cart/cart.py > API.txt"},
         tester=mono.by_call(mono.TEST, mono.TEST, stronger) + DONE,

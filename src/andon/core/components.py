@@ -15,6 +15,8 @@ from andon.core.ticket import Ticket
 WHOLE = "."
 """The component that is the whole repository."""
 TESTER, BUILDER = "tester", "builder"
+_AGENTS = ("regulator", "reviewer")
+"""They leave notes too, and may add no component."""
 HOW_TO_LIST = "Answer `add FOLDER` or `excuse FOLDER: REASON`, with `;` between several."
 
 
@@ -39,7 +41,7 @@ class Layout:
         self.components = dict.fromkeys([WHOLE, *own], Component()) | dict(declared)
         self.excused: set[str] = set()
         for note in notes:
-            if aim := aim_of(note.text):
+            if note.by not in _AGENTS and (aim := aim_of(note.text)):
                 own.append(self.find(aim.component))
             for order in re.split(r"[;\n]", note.text) if note.question.endswith(HOW_TO_LIST) else ():
                 if added := re.fullmatch(r"(?i)\s*add\s(.+)", order):

@@ -56,7 +56,7 @@ def _only(flow: Flow, names: tuple[str, ...]) -> Flow:
         return flow
     steps = {name: step for name, step in flow.steps.items() if name in names}
     tables = [flow.stops, *(step.on for step in steps.values())]
-    targets = {route.goto for table in tables for routes in table.values() for route in routes}
+    targets = {flow.regulator, *(route.goto for table in tables for routes in table.values() for route in routes)}
     return replace(
         flow, steps=steps, repairs={key: each for key, each in flow.repairs.items() if key in targets}, gate={}
     )

@@ -119,6 +119,8 @@ class _Loader:
     def __init__(self, needs: Needs, params: Mapping[str, Param]) -> None:
         self._root, self._needs, self._params, self._steps = needs.root, needs, params, 0
         self.files: set[Path] = set()
+        self._inlined = 0
+        """Of the flows being loaded, those that add no level."""
         self._brief, self._parsed = cache(lambda name: read_brief(needs.root, name)), cache(self._parse)
 
     def file(self, path: Path, within: tuple[Path, ...], given: Collection[str]) -> Flow:
@@ -170,10 +172,12 @@ class _Loader:
             return replace(step, prompt="\n\n".join(filter(None, parts)))
         if not step.flow:
             return step
-        if len(within) >= MOST_LEVELS and not step.inline:
+        if len(within) - self._inlined >= MOST_LEVELS and not step.inline:
             raise fault((*place, "flow"), f"flows are nested over {MOST_LEVELS} deep.", "Flatten them.")
         passed = given_to_children(step, given)
+        self._inlined += step.inline
         flows = tuple(self._child(each, (*place, "flow"), fault, within, passed) for each in step.flow)
+        self._inlined -= step.inline
         if step.inline:
             # The defaults that one sub-flow was given must not take the place of another's own routes.
             flows = tuple(replace(each, stops=_own_stops(each)) for each in flows)

@@ -4,6 +4,7 @@ description: For a monorepo. Question the plan, then prove and build one compone
 params:
   final_fixes: 3    # fixes in the final pass, across all components
   review_loops: 2   # restarts for a refusal
+  regulator: false  # true: an agent decides where work restarts after a stop, before you are asked
 
 steps:
   survey:
@@ -68,7 +69,15 @@ steps:
         - {goto: restart, times: review_loops}
         - {stop: review}
 
+regulator: regulate
 repairs:
+  regulate:
+    flow: regulate
+    if: regulator
+    with: {stop: $stop}
+    on:
+      failed: {}
+
   restart:
     flow: restart
     with: {plan: $questioning.plan}
