@@ -10,8 +10,9 @@ from andon.cli.arguments import build_parser
 
 
 def main() -> None:
-    # Imports make many objects and no garbage, so looking for it this often would only slow the start.
+    # Imports make many objects and no garbage, so looking for it among them would only slow the start.
     gc.set_threshold(50_000)
+    gc.disable()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     parser = build_parser(*sys.argv[1:2])
@@ -31,7 +32,10 @@ def main() -> None:
 
     module, _, function = args.handler.partition(":")
     try:
-        code = getattr(importlib.import_module(f"andon.cli.{module}"), function)(args)
+        handler = getattr(importlib.import_module(f"andon.cli.{module}"), function)
+        gc.freeze()
+        gc.enable()
+        code = handler(args)
         sys.stdout.flush()
     except AndonError as error:
         code = fail(error)

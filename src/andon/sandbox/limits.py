@@ -40,9 +40,23 @@ class Limits:
             fail(error)
 
     def _check(self, pid: int) -> None:
+        with suppress(OSError):  # The job is ending.
+            if not self._is_whole_machine_within():
+                self._check_processes(pid)
+            self._check_disk()
+
+    def _is_whole_machine_within(self) -> bool:
+        """Then so is the job, whose own processes can only be found by reading about all the others."""
+        with suppress(OSError, KeyError), open("/proc/meminfo") as lines:
+            kilobytes = {name[:-1]: int(amount) for name, amount, *_ in map(str.split, lines)}
+            used = kilobytes["MemTotal"] - kilobytes["MemAvailable"] + kilobytes["SwapTotal"] - kilobytes["SwapFree"]
+            return used << 10 < self._memory and len(os.listdir("/proc")) < self._processes
+        return False
+
+    def _check_processes(self, pid: int) -> None:
         import psutil
 
-        with suppress(psutil.Error, OSError):  # The job is ending.
+        with suppress(psutil.Error):
             family = psutil.Process(pid).children(recursive=True)
             if len(family) > self._processes:
                 raise _over("processes", f"{self._processes} processes")
@@ -61,7 +75,6 @@ class Limits:
                 not psutil.LINUX or held(lambda each: getattr(each.memory_full_info(), "pss", 0)) > self._memory
             ):
                 raise _over("memory", f"{_in_words(self._memory)} of memory")
-            self._check_disk()
 
     def _check_disk(self) -> None:
         """The folders are walked only when the disk has lost enough, which may be others' doing."""

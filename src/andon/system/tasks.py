@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -26,4 +27,4 @@ async def to_the_end(work: Awaitable[T]) -> T:
 
 async def blocking(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Like asyncio.to_thread, but a cancellation waits for the work, so that no lock is let go while git writes."""
-    return await to_the_end(asyncio.to_thread(work, *args, **kwargs))
+    return await to_the_end(asyncio.get_running_loop().run_in_executor(None, partial(work, *args, **kwargs)))
