@@ -72,8 +72,13 @@ def test_a_closed_request_stops_the_run_and_a_rejection_closes_the_next(p, forge
     assert "closed, not merged" in p.andon("merge", exit=1).stdout
     p.andon("resume", "T1", exit=3)
     p.sign("T1", exit=3)
-    p.andon("reject", "T1", "--note", "No")
+    assert "pull request 2 is closed" in p.andon("reject", "T1", "--note", "No").stdout
     assert [request["state"] for request in forge.pulls().values()] == ["closed", "closed"]
+
+
+def test_a_rejection_that_comes_too_late_says_so(p, forge, proposed):
+    forge.squash(proposed)
+    assert "had been merged before the rejection" in p.andon("reject", "T1", "--note", "No").stdout
 
 
 def test_a_wait_outlasts_an_outage_and_revises_under_a_grant(p, forge, host, clone):

@@ -91,6 +91,8 @@ class _Herald:
         elif run.published and run.published.result in _MISHAPS:
             what = "was not pushed" if standing.unpushed else f"landed, and CI is {run.published.result}"
             event, detail = "stops", run.published.detail
+        elif standing.is_proposed:
+            event, what = "waits", "waits to be merged"
         elif run.state == "waiting":
             event, what = "waits", f"waits for your {'answer' if stop else 'signature'}"
         elif run.state in ("merged", "done", "rejected"):

@@ -114,7 +114,9 @@ def _tell_gate(run: Run, event: e.RunEvent) -> Line | None:
         case e.Requested(number, url, state="open") if not run.stop:
             said = f"; CI is {event.ci}" if event.ci else ""
             return _line("land", Styled(f"pull request {number}", "cyan"), f" is open{said}", dim(f"  {url}"))
-        case e.Told() if run.ticket.issue:
+        case e.Requested(number, url, state="closed") if run.rejection:
+            return _line("land", f"pull request {number} is closed", dim(f"  {url}"))
+        case e.Told() if run.ticket.issue and not (run.rejection and run.request and run.request.state == "merged"):
             return _line("", "the outcome is on its issue", dim(f"  {run.ticket.issue}"))
         case e.Published(result, detail):
             said = {"pushed": "pushed", "not-pushed": "not pushed"}.get(result, f"pushed; CI is {result}")

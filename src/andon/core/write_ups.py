@@ -4,6 +4,7 @@ All that an agent or a user wrote stands in a code block, where it mentions nobo
 """
 
 import re
+import textwrap
 from collections.abc import Iterator, Sequence
 
 from andon.core.change import HOME, Flag
@@ -15,7 +16,7 @@ from andon.core.units import cost, count
 
 CALL = "/andon"
 """A comment beside the review asks for a revision only if it starts with this. Otherwise a `Thanks!` would."""
-_LONGEST_BLOCK, _MOST_NAMES = 8000, 30
+_LONGEST_BLOCK, _WIDTH, _MOST_NAMES = 8000, 96, 30
 
 
 def request_text(run: Run, flags: Sequence[Flag]) -> str:
@@ -73,7 +74,9 @@ def _review(run: Run) -> Iterator[str]:
 
 
 def _block(lines: Sequence[str]) -> str:
-    text = escaped("\n".join(filter(None, lines)).replace("\r\n", "\n"))
+    whole = escaped("\n".join(filter(None, lines)).replace("\r\n", "\n"))
+    # A forge wraps no line of a code block.
+    text = "\n".join(textwrap.fill(line, _WIDTH, break_on_hyphens=False) for line in whole[:_LONGEST_BLOCK].split("\n"))
     # GitLab's reader of quick actions knows fewer fences than its Markdown does.
     text = re.sub(r"(?m)^/", " /", text)
-    return fenced(text[:_LONGEST_BLOCK] + "…" * (len(text) > _LONGEST_BLOCK), "text")
+    return fenced(text + "…" * (len(whole) > _LONGEST_BLOCK), "text")

@@ -1,8 +1,10 @@
 """Tells the forge, once, what has become of a ticket."""
 
+from msgspec.structs import replace
+
 from andon.core.change import HOME
 from andon.core.errors import AndonError
-from andon.core.events import Told
+from andon.core.events import Requested, Told
 from andon.core.run import Run
 from andon.core.ticket import issue_number
 from andon.core.write_ups import outcome_text
@@ -21,7 +23,7 @@ async def tell_forge(engine: Engine, project: str) -> None:
         for run in (records.runs[each.run] for each in records.standings(project) if each.untold):
             try:
                 with engine.busy(f"Telling the forge about {run.ticket.id}"):
-                    await blocking(_tell, engine.checkouts[project], run)
+                    request = await blocking(_tell, engine.checkouts[project], run)
             except AndonError as error:
                 again = "andon merge tries again."
                 engine.observer.notice(
@@ -29,16 +31,24 @@ async def tell_forge(engine: Engine, project: str) -> None:
                 )
             else:
                 fault_point("forge.told")
-                records.record(run.id, Told())
+                records.record(run.id, *[request] if request else (), Told())
+                if request and request.state == "merged":
+                    engine.observer.notice(f"{request.url} had been merged before the rejection. Revert it there.")
 
 
-def _tell(checkout: Checkout, run: Run) -> None:
-    branch, base = request_branch(run.ticket.id), run.sites[HOME].base
+def _tell(checkout: Checkout, run: Run) -> Requested | None:
+    """Gives what has become of a rejected change's request."""
+    branch, base, ended = request_branch(run.ticket.id), run.sites[HOME].base, None
     if run.rejection and Upstream(checkout, run.settings.hosting.remote, base).pushed(branch):
         forge = open_forge(checkout.repository, run.settings)
         for request in [each for each in forge.requests(branch, base) if each.state == "open"]:
             forge.close(request.number)
+        if run.request and run.request.state == "open":
+            ended = replace(run.request, state=forge.request(run.request.number).state)
+            if ended.state == "merged":
+                return ended
     if run.ticket.issue and (number := issue_number(run.ticket.id)):
         forge, mark = open_forge(checkout.repository, run.settings), f"<!-- andon {run.id} -->"
         if not any(mark in comment for comment in forge.comments(number)):
             forge.comment(number, f"{outcome_text(run)}\n\n{mark}")
+    return ended

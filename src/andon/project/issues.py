@@ -39,7 +39,8 @@ class Issues:
             if (number := pending.pop()) in found:
                 continue
             self._require_few(len(found) + 1)
-            if not (issue := issues.get(number) or self._forge.issue(number)):
+            # One that was moved to another repository answers under its number there.
+            if not (issue := issues.get(number) or self._forge.issue(number)) or issue.number != number:
                 found[number] = Ticket(f"#{number}", "?", held="not on the forge", vetted=False)
                 continue
             found[number], after, foreign = read = self._known.get(issue) or self._read(issue, can_write)
