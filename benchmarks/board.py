@@ -42,7 +42,8 @@ def prepare(project: Project) -> Records:
     started, *rest = (event for _, event, _ in records.runs.replay(project.runs()["OLD"]["run"]))
     with records.transaction():
         for number in range(RUNS - len(records.standings())):
-            copy = replace(started, ticket=replace(started.ticket, id=f"OLD-{number}"), wave=f"old-{number // 10}")
+            copy = replace(started, ticket=replace(started.ticket, id=f"OLD-{number}"), wave=f"old-{number}")
+            records.waves.add(copy.wave, records.waves[started.wave].started)
             records.record(f"copy-{number}", copy, *rest)
             records.runs.known.clear()
     return records

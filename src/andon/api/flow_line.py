@@ -7,10 +7,14 @@ from msgspec import Struct
 from andon.api.flow_status import steps
 from andon.core.flow import GATE, PASSING
 from andon.core.frames import Frame
-from andon.core.routing import bound, rule_of
+from andon.core.routing import bound, holds, rule_of
 from andon.core.run import Run
 from andon.core.standing import Standing
 from andon.core.stops import ENDED, STOP_STATES
+from andon.core.text import one_line
+from andon.core.values import ITEM, as_text
+
+_LONGEST_ITEM = 60
 
 
 class Loop(Struct):
@@ -29,8 +33,8 @@ class Station(Struct):
 
 
 class Line(Struct):
-    path: str
-    """Of a sub-flow. Empty for the run's own."""
+    title: str
+    """Of a sub-flow: its path, and the item that it works on. Empty for the run's own."""
     columns: list[list[Station]]
     """Steps that may run side by side share a column."""
 
@@ -54,18 +58,20 @@ def lines(run: Run, standing: Standing) -> list[Line]:
         else:
             has_failed = status and status.verdict and status.verdict not in PASSING
             state = "failed" if has_failed else "to do"
-        return Station(name, state, "you" if step.human else step.agent or "", bool(step.human), _loops(frame, name))
+        return Station(name, state, step.agent or "", bool(step.human), _loops(run, frame, name))
 
     def line(frame: Frame) -> Line:
         depth, columns = dict[str, int](), defaultdict[int, list[Station]](list)
         for name, after in frame.flow.dependencies():
             depth[name] = max((depth[each] + 2 for each in after), default=0)
-            columns[depth[name]].append(station(frame, name))
+            if (drawn := station(frame, name)).state != "left out":
+                columns[depth[name]].append(drawn)
         # A repair is drawn only while it is due, just before the step from which the flow goes on.
         for name in frame.repairs_due:
             then = frame.flow.repairs[name].then or next(iter(frame.ready), "")
             columns[depth.get(then, 2 * len(depth)) - 1].append(station(frame, name))
-        return Line(frame.prefix.rstrip("/"), [columns[each] for each in sorted(columns)])
+        item = one_line(as_text(frame.params.get(ITEM)), _LONGEST_ITEM) if frame.parent else ""
+        return Line(f"{frame.prefix.rstrip('/')} {item}".strip(), [columns[each] for each in sorted(columns)])
 
     def within(frame: Frame) -> list[Line]:
         children = (child for visit in frame.visits.values() for child in visit.children)
@@ -81,11 +87,15 @@ def _to_repeat(frame: Frame) -> set[str]:
     return {name for then in thens if then in frame.flow.steps for name in frame.graph.onward_from(then)}
 
 
-def _loops(frame: Frame, name: str) -> list[Loop]:
-    loops = {}
-    for outcome in frame.flow.step(name).on | frame.flow.stops:
+def _loops(run: Run, frame: Frame, name: str) -> list[Loop]:
+    """Several routes may count as one, even those of other steps."""
+    loops = dict[str, Loop]()
+    for outcome in dict.fromkeys(
+        each.outcome or "" for each in run.attempts if each.address.path == frame.prefix + name
+    ):
         for index, route in enumerate(frame.flow.routes(name, outcome)):
-            if taken := frame.loops[rule := rule_of(name, outcome, index, route)]:
+            taken = frame.loops[rule := rule_of(name, outcome, index, route)]
+            if taken and not route.stop and (rule not in loops or holds(run, frame, name, route.condition)):
                 loops[rule] = Loop(route.goto or name, taken, bound(frame, route))
     return list(loops.values())
 
@@ -102,5 +112,4 @@ def _gate(run: Run, standing: Standing, is_held: bool) -> list[Station]:
         sign = "waiting"
     elif is_held:
         land = standing.state
-    who = "grant" if run.signature and run.signature.grant else "you"
-    return [Station("sign", sign, who, is_gate=True), Station("land", land, is_gate=True)]
+    return [Station("sign", sign, is_gate=True), Station("land", land, is_gate=True)]
