@@ -7,6 +7,7 @@ from msgspec import Struct
 from andon.api.flow_status import steps
 from andon.core.flow import GATE, PASSING
 from andon.core.frames import Frame
+from andon.core.results import MAIN
 from andon.core.routing import bound, holds, rule_of
 from andon.core.run import Run
 from andon.core.standing import Standing
@@ -53,6 +54,8 @@ def lines(run: Run, standing: Standing) -> list[Line]:
             state = STOP_STATES[frame.stop.name]
         elif visit and visit.live:
             state = standing.state
+        elif visit and MAIN in visit.results and not visit.failed_phase:
+            state = "done"
         elif status and status.state in ("done", "left out") and name not in _to_repeat(frame):
             state = status.state
         else:

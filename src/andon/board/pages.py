@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import date, timedelta
 
 from starlette.requests import Request
@@ -10,14 +10,12 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
 from andon.api import inbox, planning, reading, stats, status, watching
-from andon.api.session import Session
 from andon.board import charts
 from andon.board.desk import Desk
 from andon.board.diffs import Painter
 from andon.board.rendering import render
 from andon.core.errors import AndonError, UsageError, in_words
 from andon.core.stats import Tally, Waits
-from andon.core.wave import Wave
 
 _MOST_ROWS, _MOST_WAVES, _DAYS = 200, 30, 14
 
@@ -26,6 +24,8 @@ class Visit:
     def __init__(self, desk: Desk, request: Request) -> None:
         self.desk, self.session = desk, desk.session()
         self.path, self.query = request.path_params, request.query_params
+        self.is_refresh = "live" in self.query
+        """Then the page takes only its parts that are marked data-live, and the rest need not be made."""
         self.items, self.live = inbox.items(self.session), status.live_waves(self.session)
 
     def page(self, template: str, **values: object) -> str:
@@ -41,15 +41,14 @@ def _inbox(visit: Visit) -> str:
         more=len(visit.items) - len(shown),
         glances=glances,
         detail=lambda item: status.detail(session, item.standing),
-        waves=[watching.summary(session, wave) for wave in visit.live or itertools.islice(_waves(session), 1)],
+        waves=[watching.summary(session, wave) for wave in visit.live or session.records.all_waves(most=1)],
         working=[watching.watch(session, each) for each in session.records.unsettled() if each.is_active],
     )
 
 
 def _run(visit: Visit) -> str:
     watched = _watched(visit)
-    # A page that is being read asks only for its head, so nothing changes under the reader.
-    dossier = None if "live" in visit.query else inbox.dossier(visit.session, watched.run.id)
+    dossier = None if visit.is_refresh else inbox.dossier(visit.session, watched.run.id)
     ids = [item.id for item in visit.items]
     later = ids[ids.index(watched.run.id) + 1 :] if watched.run.id in ids else ids
     painter = Painter(is_split="split" in visit.query, in_full="colour" in visit.query)
@@ -68,12 +67,8 @@ def _watched(visit: Visit) -> watching.Watched:
     return watching.watch(visit.session, watching.standing_of(visit.session, visit.path["run"]))
 
 
-def _waves(session: Session) -> Iterator[Wave]:
-    return itertools.islice(session.records.all_waves(), _MOST_WAVES)
-
-
 def _wave_list(visit: Visit) -> str:
-    waves = dict.fromkeys([*visit.live, *_waves(visit.session)])
+    waves = dict.fromkeys([*visit.live, *visit.session.records.all_waves(most=_MOST_WAVES)])
     return visit.page("waves.html", waves=[watching.summary(visit.session, wave) for wave in waves])
 
 
@@ -95,6 +90,8 @@ def _wave(visit: Visit) -> str:
 
 
 def _costs(visit: Visit) -> str:
+    if visit.is_refresh:
+        return visit.page("costs.html", charts=[], landed=0, days=_DAYS)
     days = [date.today() - timedelta(ago) for ago in reversed(range(_DAYS))]
     report = stats.waits(visit.session, time.mktime(days[0].timetuple()), everywhere=True)
     rows = []
@@ -110,7 +107,7 @@ def _start(visit: Visit) -> str:
     known = watching.projects(visit.session)
     project = visit.query.get("project") if visit.query.get("project") in known else next(iter(known), None)
     tickets, fault = [], ""
-    if project:
+    if project and not visit.is_refresh:
         session = visit.desk.session(project)
         try:
             tickets = [row for plan in planning.plans(session) for row in planning.rows(session, plan)]

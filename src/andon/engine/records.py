@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -22,9 +23,12 @@ from andon.system.locks import Lock
 
 ACTIVITY = "activity.log"
 """In a step's folder: what it has been doing, a line at a time."""
-_PROJECTION = "standings_3"
+_PROJECTION = "standings_4"
 """Derived from the events. Give it a new name when its shape changes, and it is rebuilt."""
 _CHANGING = "state, updated_at, tokens, cache_reads, usd, unknowns, body"
+_OWED = "".join(f" OR instr(body, CAST('\"{mark}\":true' AS BLOB))" for mark in ("reopened", "unpushed", "untold"))
+_UNSETTLED = f"latest AND (state NOT IN {ENDED}{_OWED})"
+"""Spelt out, since an index of those rows serves only a query with the very same words."""
 _standing = msgspec.json.Decoder(Standing).decode
 
 
@@ -78,9 +82,9 @@ class Streams(Generic[F]):
             event = self._decode(body)
             yield (fold := self._fold(fold, key, event, at)), event, at
 
-    def with_event(self, kind: type[e.Event], since: float = 0) -> Iterator[F]:
+    def with_event(self, kind: type[e.Event], since: float = 0, most: int | None = None) -> Iterator[F]:
         """Newest first."""
-        streams = [stream for stream, _, _ in self._journal.of_kind(kind, since)]
+        streams = [stream for stream, _, _ in islice(self._journal.of_kind(kind, since), most)]
         return (self[stream.partition(":")[2]] for stream in streams)
 
     def _fold(self, fold: F | None, key: str, event: Any, at: float) -> F:
@@ -115,9 +119,7 @@ class Records:
 
     def unsettled(self) -> list[Standing]:
         """Of `standings`, those that have not ended or still need something, without decoding all the rest."""
-        is_open = f"state NOT IN ({', '.join('?' * len(ENDED))})"
-        marks = (b'"reopened":true', b'"unpushed":true', b'"untold":true')
-        return self._select(f"latest AND ({is_open}{' OR instr(body, ?)' * len(marks)})", *ENDED, *marks)
+        return self._select(f"rowid IN (SELECT rowid FROM {_PROJECTION} WHERE {_UNSETTLED})")
 
     def latest(self, project: str) -> dict[str, Standing]:
         return {standing.ticket: standing for standing in self.standings(project)}
@@ -146,8 +148,8 @@ class Records:
     def projects(self) -> list[str]:
         return [row[0] for row in self.journal.db.execute(f"SELECT DISTINCT project FROM {_PROJECTION}")]
 
-    def all_waves(self, since: float = 0) -> Iterator[Wave]:
-        return self.waves.with_event(WaveStarted, since)
+    def all_waves(self, since: float = 0, most: int | None = None) -> Iterator[Wave]:
+        return self.waves.with_event(WaveStarted, since, most)
 
     def all_grants(self) -> Iterator[Grant]:
         return self.grants.with_event(Granted)
@@ -214,6 +216,7 @@ class Records:
             self.journal.db.execute(f"CREATE TABLE {_PROJECTION} ({columns})")
             for number, index in enumerate(("project, ticket", "project, state", "wave", "updated_at")):
                 self.journal.db.execute(f"CREATE INDEX {_PROJECTION}_{number} ON {_PROJECTION} ({index})")
+            self.journal.db.execute(f"CREATE INDEX {_PROJECTION}_open ON {_PROJECTION} (latest) WHERE {_UNSETTLED}")
             for stream, _, _ in reversed(list(self.journal.of_kind(e.Started))):
                 self._project(self.runs[stream.partition(":")[2]])
                 self.runs.known.clear()
