@@ -79,3 +79,10 @@ def api(repository, forge, monkeypatch):
         monkeypatch.setenv(name, value)
     repository.git("remote", "add", "origin", forge.remote)
     return open_forge(repository, msgspec.convert({"forge": forge.config}, Settings))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "forges/" in item.nodeid and "forge" in item.fixturenames:
+            item.add_marker("slow")

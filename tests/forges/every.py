@@ -2,9 +2,7 @@ import json
 
 import pytest
 
-on_every_forge = pytest.mark.parametrize(
-    "forge", [pytest.param("gitea", marks=pytest.mark.slow), "github", "gitlab"], indirect=True
-)
+on_every_forge = pytest.mark.parametrize("forge", ["gitea", "github", "gitlab"], indirect=True)
 on_stand_ins = pytest.mark.parametrize("forge", ["github", "gitlab"], indirect=True)
 BY_REQUEST = {"land": "pull-request", "base": "main"}
 
