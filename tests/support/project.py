@@ -32,6 +32,8 @@ class Project:
         """Projects made in one folder share a home and a journal."""
         self.folder, self.path, self.home, self.state = folder, folder / name, folder / "home", folder / "state"
         self.signals = folder / "signals"
+        self.prefix = []
+        """What `andon` is run under."""
         for each in (self.path, self.home, self.signals):
             each.mkdir(parents=True, exist_ok=True)
         self.env = {
@@ -86,11 +88,12 @@ class Project:
 
     def start(self, *args):
         quiet = subprocess.DEVNULL
-        return subprocess.Popen([BIN / "andon", *args], cwd=self.path, env=self.env, stdin=quiet, stdout=quiet)
+        words = [*self.prefix, BIN / "andon", *args]
+        return subprocess.Popen(words, cwd=self.path, env=self.env, stdin=quiet, stdout=quiet)
 
     def andon(self, *args, exit=0, env=None, cwd=None, stdin="", timeout=200):
         done = subprocess.run(
-            [BIN / "andon", *args],
+            [*self.prefix, BIN / "andon", *args],
             cwd=cwd or self.path,
             env=self.env | (env or {}),
             input=stdin,

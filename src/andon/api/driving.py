@@ -5,12 +5,14 @@ import signal
 import threading
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from andon.api.session import Session, refuse_inside_call
 from andon.core.draw import wave_exit_code
 from andon.core.errors import AndonError, UsageError
+from andon.core.events import Site
 from andon.core.standing import Standing
 from andon.core.stops import exit_code
 from andon.core.wave import Wave
@@ -18,6 +20,9 @@ from andon.engine.crew import Crew
 from andon.engine.engine import Engine
 from andon.engine.plan_hooks import telling
 from andon.system.awake import staying_awake
+
+if TYPE_CHECKING:
+    from andon.remote.coordinator import Coordinator
 
 
 class Outcome(Struct):
@@ -36,7 +41,7 @@ def drive(session: Session, work: Callable[[Crew], Awaitable[None]], about: Coll
     """
     refuse_inside_call()
     crew = Crew(Engine(session.records, session.checkouts, session.observer))
-    wave, was_interrupted = asyncio.run(_with_notices(session, crew, work))
+    wave, was_interrupted = asyncio.run(_with_workers(session, crew, work))
     records = session.records
     # A grant's key must not outlast it, even if no run asks for the grant again.
     for grant in [key.name for key in records.grant_keys.glob("*") if key.name in records.grants]:
@@ -54,6 +59,27 @@ def drive(session: Session, work: Callable[[Crew], Awaitable[None]], about: Coll
     codes |= {1 for run in judged if (sent := records.runs[run].published) and sent.result in ("red", "not-pushed")}
     code = next((code for code in (1, 4, 3, 2) if code in codes), 0)
     return Outcome(list(runs.values()), code, wave, crew.held_back)
+
+
+async def _with_workers(
+    session: Session, crew: Crew, work: Callable[[Crew], Awaitable[None]]
+) -> tuple[Wave | None, bool]:
+    """Temporal is first imported and reached when a run turns out to need it."""
+    reached: dict[str, Coordinator] = {}
+
+    def workers(site: Site) -> "Coordinator | None":
+        if (address := crew.engine.temporal(site)) and address not in reached:
+            from andon.remote.coordinator import Coordinator
+
+            reached[address] = Coordinator(crew.engine, address, session.user_settings.machines)
+        return reached.get(address)
+
+    crew.engine.shop.workers = workers
+    try:
+        return await _with_notices(session, crew, work)
+    finally:
+        for coordinator in reached.values():
+            await coordinator.close()
 
 
 async def _with_notices(

@@ -54,6 +54,7 @@ def rehearse(session: Session, overrides: Overrides, request: str | None, script
     config.write_text(yaml.safe_dump(msgspec.to_builtins(stand_ins), sort_keys=False), encoding="utf-8")
     # With an id of its own it is no ticket of the plan, and so reaches no other repository.
     overrides = replace(overrides, config=str(config))
+    overrides = replace(overrides, temporal="none")
     outcome = starting.run(session, request or flows.purpose(flow), name=TICKET, overrides=overrides)
     return _answer_all(session, outcome, script)
 

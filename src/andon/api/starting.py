@@ -51,6 +51,12 @@ def default_jobs() -> int:
     return int(jobs)
 
 
+def with_server(session: Session, overrides: Overrides) -> Overrides:
+    """Unless one is named, or `none`, the Temporal server is that of the user's settings."""
+    address = overrides.temporal or session.user_settings.machines.address or ""
+    return replace(overrides, temporal="" if address.lower() == "none" or overrides.is_hosted else address)
+
+
 def read_bases(session: Session, projects: Sequence[str], config: str | None) -> dict[str, str]:
     return {
         root: base_branch(session.checkouts[root].repository, read_settings(Path(root), config)[0]) for root in projects
@@ -108,7 +114,7 @@ def run(
     waits: bool = False,
 ) -> Outcome:
     """Runs one request as a wave of one ticket, until it ends or needs a human."""
-    project = session.project
+    project, overrides = session.project, with_server(session, overrides)
     bases = read_bases(session, [project], overrides.config)
     backlog = backlogs_of(session, bases, overrides.config, [request] * (name is None), only_named=True).backlog(
         project
@@ -161,7 +167,7 @@ def plan_wave(session: Session, options: WaveOptions) -> tuple[WaveStarted, Back
         draws=options.draws or not named,
         until=options.until,
         most_waiting=options.most_waiting,
-        overrides=options.overrides,
+        overrides=with_server(session, options.overrides),
     )
     return started, backlogs
 

@@ -12,6 +12,7 @@ from andon.core.grants import Grant
 from andon.core.standing import Standing
 from andon.core.stops import next_command
 from andon.core.wave import Wave
+from andon.engine.postings import Posting, live_postings
 from andon.system.locks import count_held
 
 
@@ -166,6 +167,11 @@ def last_wave(session: Session) -> Wave | None:
     return next(
         (wave for wave in session.records.all_waves() if any(map(session.has_in_view, wave.started.bases))), None
     )
+
+
+def errands(session: Session) -> list[Posting]:
+    """What workers are doing for this user, and what waits for one."""
+    return live_postings(session.state)
 
 
 def calls_under_way(session: Session) -> int:

@@ -30,6 +30,7 @@ from andon.core.standing import Standing
 from andon.core.stops import ENDED
 from andon.core.units import count, format_tokens
 from andon.core.wave import Wave
+from andon.engine.postings import Posting
 
 _ENDED_SHOWN = 10
 _WIDE = 100
@@ -47,7 +48,8 @@ def status(args: Namespace) -> int:
     if args.json:
         runs = [api.summarise(session, each) | {"repos": each.neighbours} for each in _standings(session, args)]
         waves = [_wave_data(session, wave) for wave in api.live_waves(session)]
-        print_json({"runs": runs, "waves": waves, "calls_under_way": api.calls_under_way(session)})
+        errands = [_errand_data(each) for each in api.errands(session)]
+        print_json({"runs": runs, "waves": waves, "calls_under_way": api.calls_under_way(session), "errands": errands})
     else:
         show(_view(session, args))
     return 0
@@ -61,6 +63,24 @@ def _wave_data(session: Session, wave: Wave) -> dict[str, object]:
     spent, budget = session.records.spent(wave.id), {"tokens": wave.budget.tokens, "usd": wave.budget.usd}
     terms = {"id": wave.id, "projects": list(wave.started.bases), "jobs": wave.jobs, "until": wave.until}
     return terms | {"budget": budget, "tokens": spent.tokens, "usd": spent.usd}
+
+
+def _errand_data(errand: Posting) -> dict[str, object]:
+    names = ("project", "run", "ticket", "doing", "worker", "trouble")
+    return {name: getattr(errand, name) or None for name in names} | {"step": errand.address and errand.address.key}
+
+
+def _workers(session: Session) -> Iterator[Line]:
+    errands = api.errands(session)
+    rows: list[Line] = [
+        [each.worker or dim("none yet"), bold(session.name(each.project, each.ticket or "(base)")), each.doing]
+        for each in errands
+    ]
+    yield from [[], *table(rows, ("worker", "ticket", "doing"))] if rows else ()
+    for trouble, address in dict.fromkeys((each.trouble, each.temporal) for each in errands if each.trouble):
+        yield [Styled(f"Waiting, since {trouble}.", "yellow")]
+        if address not in trouble:
+            yield ["Start one: ", command(f"andon worker --temporal {address}")]
 
 
 def _view(session: Session, args: Namespace) -> Iterator[Line]:
@@ -99,6 +119,7 @@ def _view(session: Session, args: Namespace) -> Iterator[Line]:
         yield ["No runs yet. Start one with ", command('andon run "…"'), "."]
     if hidden:
         yield [dim(f"and {len(hidden)} that ended earlier: --all")]
+    yield from _workers(session)
     yield from sleepers(session, standings)
     yield from _what_next(session, args, standings, {wave.id for wave in live})
 

@@ -62,6 +62,8 @@ def _tell(run: Run, event: e.RunEvent) -> Line | None:
             return _line(step, f"{facts['name']}: the regulator is asked")
         case e.Ruled(step, restart, note):
             return _line(step, f"the regulator restarts {restart}", dim(f"  {_short(note)}"))
+        case e.Placed(address, worker, lost):
+            return _line(address.path, f"{one_line(lost)} was lost; " * bool(lost), dim(f"on {one_line(worker)}"))
         case e.Skipped(step):
             return _line(step, dim("left out"))
         case e.Reused(address):

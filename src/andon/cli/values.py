@@ -20,6 +20,14 @@ def whole(text: str) -> int:
     return int(text)
 
 
+def server(text: str) -> str:
+    from andon.core.user_settings import SERVER
+
+    if not re.match(SERVER, text.strip()):
+        raise ValueError(f"'{text}' is not a server as HOST:PORT, such as localhost:7233")
+    return text.strip()
+
+
 def positive(text: str) -> int:
     if not whole(text):
         raise ValueError("it must be 1 or more")

@@ -24,6 +24,7 @@ def _overrides(args: Namespace) -> Overrides:
         params={} if args.fix_loops is None else {"fix_loops": args.fix_loops},
         writer=Tuning(args.model, args.effort),
         fix_base=args.fix_base,
+        temporal=args.temporal or "",
     )
 
 

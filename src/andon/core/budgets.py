@@ -3,6 +3,7 @@
 import math
 
 from andon.core.run import Run
+from andon.core.settings import Frozen
 from andon.core.stops import Stop
 from andon.core.ticket import Ticket
 from andon.core.units import Budget, Usage, format_tokens, format_usd
@@ -46,6 +47,22 @@ def is_overrun(run: Run, is_writer: bool, wave: Budget, wave_spent: Usage) -> bo
     """Whether a call under way may ask for nothing more."""
     is_own = is_writer and run.budget.is_reached(run.usage, OVERRUN)
     return is_own or wave.is_reached(wave_spent, OVERRUN)
+
+
+class Allowance(Frozen, frozen=True):
+    """`is_overrun`, for a call on a machine that cannot see the journal."""
+
+    ceilings: tuple[tuple[Budget, Usage], ...] = ()
+    """Each with what had been spent of it."""
+    calls: int = 1
+    """How many were under way."""
+    counted: frozenset[int] = frozenset()
+    """The call's own receipts that are part of those sums."""
+
+    def is_overrun(self, since: Usage, *, by_every_call: bool = False) -> bool:
+        """With no word from the coordinator, each call must suppose that the others spend as it does."""
+        more = sum([since] * (self.calls if by_every_call else 1), Usage())
+        return any(budget.is_reached(spent + more, OVERRUN) for budget, spent in self.ceilings)
 
 
 def wave_top_up(budget: Budget, spent: Usage, needed: int = 1) -> str:

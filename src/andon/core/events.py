@@ -27,6 +27,8 @@ class Site(Frozen, frozen=True):
     flow_files: tuple[str, ...] = ()
     fix_base: bool = False
     """Getting the checks to run is the ticket's job."""
+    temporal: str = ""
+    """The server through which workers get its agent calls and checks."""
 
 
 class Note(Frozen, frozen=True):
@@ -70,6 +72,17 @@ class StepStarted(Event, frozen=True):
 class Spent(Event, frozen=True):
     address: Address
     usage: Usage
+    turn: str = ""
+    receipt: int = 0
+    """These two number what a worker has spent. It may come twice, or after the step has ended elsewhere."""
+
+
+class Placed(Event, frozen=True):
+    """A worker has taken the step's call, or one of its checks."""
+
+    address: Address
+    worker: str
+    instead_of: str = ""
 
 
 class StepFinished(Event, frozen=True):
@@ -253,7 +266,7 @@ RunEvent = (
     Started | StepStarted | Spent | StepFinished | Reused | Skipped | Routed | Stopped | Resumed | Answered | Delivered
     | Shown | Signed | Rejected | Revised | Moved | Landing | Returned | Unsigned | Revoked | Merged | Published
     | Consulted | Ruled
-    | Dropped | ChildStarted | Concluded | Requested | Told
+    | Placed | Dropped | ChildStarted | Concluded | Requested | Told
 )  # fmt: skip
 
 

@@ -39,6 +39,8 @@ class Progress:
         """Steps whose earlier evidence a human has set aside by resuming them."""
         self.checks: list[CheckResult] = []
         self.queue_checks: tuple[CheckResult, ...] = ()
+        self.receipts: dict[tuple[Address, str], set[int]] = {}
+        """Those that are counted, by step and by a worker's turn at it."""
         self._settled_usage, self._lanes = Usage(), 0
 
     @property
@@ -79,9 +81,8 @@ class Progress:
                 attempt = self._begin(address, at)
                 attempt.model, attempt.effort, attempt.continues = model, effort, continues
                 attempt.fallback = event.fallback
-            case e.Spent(address, usage):
-                if live := self._live_at(address):
-                    live.usage += usage
+            case e.Spent():
+                self._count(event)
             case e.StepFinished(address, result):
                 if live := self._live_at(address):
                     self._finish(live, result, at)
@@ -198,6 +199,20 @@ class Progress:
         child.params |= inputs_of(visit.frame, step) | ({} if item is None else {ITEM: item})
         visit.children.append(child)
         self.frames[prefix] = child
+
+    def has_counted(self, spent: e.Spent) -> bool:
+        return spent.receipt in self.receipts.get((spent.address, spent.turn), ())
+
+    def _count(self, spent: e.Spent) -> None:
+        if spent.receipt:
+            self.receipts.setdefault((spent.address, spent.turn), set()).add(spent.receipt)
+        if live := self._live_at(spent.address):
+            live.usage += spent.usage
+        elif spent.receipt and (ended := next((each for each in self.attempts if each.address == spent.address), None)):
+            ended.usage += spent.usage
+            self._settled_usage += spent.usage
+            for visit in ended.visit.lineage():
+                visit.usage += spent.usage
 
     def _live_at(self, address: Address) -> Attempt | None:
         """None for an attempt that was given up, whose late result must not count."""

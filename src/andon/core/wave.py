@@ -26,6 +26,7 @@ class Overrides(Frozen, frozen=True):
     is_hosted: bool = False
     """Whoever drives andon does each step's work, and no agent is called."""
     ticket_budget: Budget | None = None
+    temporal: str = ""
 
 
 class Named(Frozen, frozen=True):

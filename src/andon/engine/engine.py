@@ -1,5 +1,6 @@
 """What every part of the engine shares within one process."""
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -20,6 +21,11 @@ class Engine:
         self.shop = Workshop(records.state, checkouts, records, self.busy)
         self.agent_slots = Slots(records.state / "slots/agents")
         self._busy_with: list[str] = []
+
+    def temporal(self, site: Site) -> str:
+        """The server of a run that uses workers. One that has moved or gone must not strand the run."""
+        address = site.temporal and (os.environ.get("ANDON_TEMPORAL", "").strip() or site.temporal)
+        return "" if address.lower() == "none" else address
 
     def base_of(self, site: Site) -> Branch:
         checkout = self.checkouts[site.root]

@@ -63,6 +63,8 @@ class Preflight:
         is_new_flow = (project, ticket.flow) not in self._rules
         rules, sites = self.survey(project, ticket)
         if is_new_flow or project not in self._cleared:
+            if workers := self._engine.shop.workers(sites[HOME]):
+                await workers.connect()
             facts = probe(self._engine, sites, rules.flow)
             if project not in self._cleared:
                 self._engine.observer.found(project, facts)
@@ -92,17 +94,20 @@ class Preflight:
             checkout = self._engine.checkouts[root]
             base = self._bases.get(root) or base_branch(checkout.repository, settings)
             instructions = read_instructions(checkout.store, self._engine.base_of(Site(root, base, settings)).tip.tree)
-            self._sites[root] = Site(root, base, settings, instructions, fix_base=self._overrides.fix_base)
+            fix_base, temporal = self._overrides.fix_base, self._overrides.temporal
+            self._sites[root] = Site(root, base, settings, instructions, fix_base=fix_base, temporal=temporal)
         return self._sites[root]
 
 
 def probe(engine: Engine, sites: Mapping[str, Site], flow: Flow) -> list[tuple[str, str]]:
     """Tries git, the agents and the sandbox, and says what they are."""
     home = sites[HOME]
-    facts = describe_agents(engine, home.settings, flow)
+    # Logins, tools and services are then the workers' to have.
+    address = engine.temporal(home)
+    facts = [("workers", f"on Temporal at {address}")] if address else describe_agents(engine, home.settings, flow)
     for site in sites.values():
         engine.checkouts[site.root].repository.identity()
-        facts += engine.shop.environment(site).probe()
+        facts += [] if address else engine.shop.environment(site).probe()
     checks = "; ".join(check.run for check in home.settings.all_checks.values()) or "none"
     return [*facts, ("checks", checks), ("sandbox", engine.shop.sandbox(home).probe()), ("base", home.base)]
 
@@ -133,7 +138,7 @@ async def try_base(
     """A check that cannot pass on the base would turn every ticket's fixes into waste."""
     site, settings = sites[within], sites[within].settings
     rules = (site.root, settings.checks, settings.sandbox, settings.setup, settings.services, settings.env)
-    stream = "tried:" + hashlib.sha256(msgspec.json.encode(rules)).hexdigest()
+    stream = "tried:" + hashlib.sha256(msgspec.json.encode(rules)).hexdigest() + engine.temporal(site)
     if not settings.all_checks or (engine.records.journal.read(stream) and not again):
         return ()
     change = engine.unchanged(sites)

@@ -56,7 +56,7 @@ class Runner:
     async def drive(self) -> None:
         """Until the run needs a human or is over. Cancelling it is a clean pause."""
         try:
-            await close_steps(self._engine, self.run, recover)
+            await close_steps(self._engine, self.run, self._recover)
             await branches.catch_up(self._engine, self.run)
             async with waiting.for_resources(self._engine, self.run):
                 await self._advance()
@@ -70,6 +70,9 @@ class Runner:
             if self.run.state in ("queued", "running") and isinstance(error, asyncio.CancelledError):
                 self._records.record(self._id, e.Stopped(Stop("requested", "It was interrupted; its work is kept.")))
             raise
+
+    async def _recover(self, shop: Workshop, request: Request) -> Result:
+        return await recover(shop, request, _Watcher(self._engine, self.run, request).activity)
 
     async def _advance(self) -> None:
         slot: Lock | None = None

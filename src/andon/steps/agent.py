@@ -53,6 +53,10 @@ def describe_call(shop: Workshop, request: Request) -> Call:
 
 
 async def perform(shop: Workshop, request: Request, watcher: Watcher) -> Result:
+    return await conclude(shop, request, *await make_call(shop, request, watcher))
+
+
+async def make_call(shop: Workshop, request: Request, watcher: Watcher) -> tuple[Reply, Change]:
     call, folder = describe_call(shop, request), shop.folder(request.run, request.address)
     settings = request.agent
     folder.mkdir(parents=True, exist_ok=True)
@@ -96,7 +100,7 @@ async def perform(shop: Workshop, request: Request, watcher: Watcher) -> Result:
             for name, workspace in written.items()
         }
         fault_point("call.committed")
-    return await conclude(shop, request, reply, change)
+    return reply, change
 
 
 def saved_reply(shop: Workshop, request: Request) -> Reply | None:

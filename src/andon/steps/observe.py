@@ -81,11 +81,11 @@ class Subject(Struct, frozen=True):
             if not fresh and len(known) > second:
                 return known[second], True
             try:
-                observed = await self._run(second)
+                observed = await self._run(key, second)
             except NoResult as doubt:
                 if doubt.outcome != "retry-later":
                     raise
-                observed = await self._run(second)
+                observed = await self._run(key, second)
             self.shop.observations.observe(key, self._labelled(observed))
             return observed, False
 
@@ -109,11 +109,17 @@ class Subject(Struct, frozen=True):
         keys = await asyncio.gather(*(self.shop.environment(s).key(self.change[n]) for n, s in self.sites.items()))
         trees = {name: span.tip.tree for name, span in self.change.items()}
         content = (self.sites[self.within].root, self.check, trees, keys, self.env, *[True] * self.names_tests)
-        return hashlib.sha256(msgspec.json.encode(content, order="sorted")).hexdigest()
+        where = ["on workers"] if self.shop.workers(self.sites[self.within]) else []
+        return hashlib.sha256(msgspec.json.encode([*content, *where], order="sorted")).hexdigest()
 
-    async def _run(self, second: bool) -> Observed:
-        check, log = self.check, self.shop.state / "checks" / f"{os.urandom(6).hex()}.log"
+    async def _run(self, key: str, second: bool) -> Observed:
+        log = self.shop.state / "checks" / f"{os.urandom(6).hex()}.log"
         log.parent.mkdir(exist_ok=True)
+        workers = self.shop.workers(self.sites[self.within])
+        return await (workers.check(self, key, second, log) if workers else self.run_here(second, log))
+
+    async def run_here(self, second: bool, log: Path) -> Observed:
+        check = self.check
         async with (
             self.shop.check_slots.held(self.shop.cores),
             self.shop.rooms(self.sites, self.change, "check", self.within) as rooms,

@@ -3,10 +3,11 @@
 import asyncio
 import os
 from collections import defaultdict
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import msgspec
 
@@ -14,6 +15,7 @@ from andon.agents import open_agent
 from andon.agents.agent import Agent
 from andon.core.change import HOME, Change
 from andon.core.events import Observed, Site
+from andon.core.requests import Request
 from andon.core.results import Address
 from andon.core.settings import AgentSettings
 from andon.environment.room import Busy, Environment, Purpose, Room
@@ -22,6 +24,9 @@ from andon.project.plugins import Plugins
 from andon.sandbox import open_sandbox
 from andon.sandbox.job import Sandbox
 from andon.system.slots import Slots
+
+if TYPE_CHECKING:
+    from andon.steps.observe import Subject
 
 
 class Observations(Protocol):
@@ -32,12 +37,36 @@ class Observations(Protocol):
     def observe(self, key: str, observed: Observed) -> None: ...
 
 
+class Workers(Protocol):
+    """Other machines, which make agent calls and run checks."""
+
+    async def connect(self) -> None: ...
+
+    def has_call(self, request: Request) -> bool:
+        """Whether it was sent, by this process or a killed one, and its answer is yet to be taken in."""
+
+    async def call(self, request: Request, *, recalls: bool = False) -> None:
+        """Leaves what a call on this machine would: the work on its branch, and the reply if it came to one."""
+
+    async def check(self, subject: "Subject", key: str, second: bool, log: Path) -> Observed: ...
+
+
+class UnderWay(NamedTuple):
+    request: Request
+    announce: Callable[[str], None]
+
+
+under_way = ContextVar[UnderWay | None]("under_way", default=None)
+"""The step for which the current task works."""
+
+
 class Workshop:
     def __init__(self, state: Path, checkouts: Checkouts, observations: Observations, busy: Busy) -> None:
         self.state, self.checkouts, self.observations = state, checkouts, observations
         self.check_slots, self.cores = Slots(state / "slots/checks"), os.cpu_count() or 1
         self.turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
         """By check and content, so that tickets which need the same baseline run it once."""
+        self.workers: Callable[[Site], Workers | None] = lambda site: None
         self._busy = busy
         self._sandboxes: dict[object, Sandbox] = {}
         self._environments: dict[bytes, Environment] = {}

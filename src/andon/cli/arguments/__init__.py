@@ -22,6 +22,7 @@ work
   stop, drop  steer a live wave
   resume      go on after a crash, a pause or a stop
   answer      answer an agent's question
+  worker      lend this machine to waves on others
 
 flows
   flow        write, draw, rehearse and run a flow of your own

@@ -12,6 +12,7 @@ def _run_options(sub: Parser) -> None:
     sub.add_argument("--effort", choices=_EFFORTS, help="the writers' effort")
     sub.value("--fix-loops", "N", "fixes allowed for red checks (default: 2)", "whole")
     sub.flag("--fix-base", "the checks cannot pass on the base, and mending that is the job")
+    sub.value("--temporal", "HOST:PORT", "give agent calls and checks to the workers of this server, or none", "server")
     sub.flag("--dry-run", "say what would happen, and start nothing")
 
 
@@ -88,6 +89,19 @@ def declare(command: Command) -> None:
     sub.ticket()
     sub.add_argument("text", metavar="TEXT")
     sub.author()
+
+    sub = command(
+        "worker",
+        "worker:worker",
+        "Make agent calls and run checks for waves on other machines, with this one's sandbox and agent login.",
+        "--temporal temporal.example.com:7233",
+        "--offer checks --jobs 32 --allow ports:5432",
+    )
+    sub.value("--temporal", "HOST:PORT", "the server (default: from your settings)", "server")
+    sub.value("--offer", "A,B", "checks, agents, or agents by name: claude, command (default: all that work here)")
+    sub.value("--jobs", "N", "at once, of each offer (default: a check a core; ANDON_JOBS or 4 calls)", "positive")
+    sub.value("--allow", "KIND:WHAT", "let projects open this: env:NPM_TOKEN, read:/opt/*", action="append", default=[])
+    sub.value("--name", "NAME", "as `status` shows it (default: this machine's)")
 
 
 def _wave_options(sub: Parser) -> None:

@@ -1,0 +1,119 @@
+"""Has workers make calls and run checks, and takes in their answers. All judging is left to the steps."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from andon.agents.agent import Reply
+from andon.core.errors import LaunchError
+from andon.core.events import Observed
+from andon.core.requests import Request
+from andon.core.user_settings import Temporal
+from andon.engine.engine import Engine
+from andon.environment.errors import DependencyError
+from andon.git.workspace import advance
+from andon.remote import files, packs
+from andon.remote.dispatch import Dispatcher
+from andon.remote.messages import Answer, CallErrand, CheckErrand, Failure
+from andon.remote.trip import Unserved
+from andon.steps.observe import NoResult, Subject
+from andon.steps.workshop import under_way
+from andon.system.faults import fault_point
+from andon.system.files import remove, write_atomically
+from andon.system.tasks import blocking
+
+_PRICED_AT_NOTHING = {"tokens": 0, "usd": 0}
+
+
+class Coordinator:
+    def __init__(self, engine: Engine, address: str, settings: Temporal) -> None:
+        self._engine, self._shop, self._dispatcher = engine, engine.shop, Dispatcher(engine, address, settings)
+
+    async def connect(self) -> None:
+        await self._dispatcher.connect()
+
+    async def close(self) -> None:
+        await self._dispatcher.close()
+
+    def has_call(self, request: Request) -> bool:
+        return self._dispatcher.is_out(request.run, str(request.address))
+
+    async def call(self, request: Request, *, recalls: bool = False) -> None:
+        async def take_in(answer: Answer) -> None:
+            for spent in answer.spent:
+                self._dispatcher.desk.count(request.run, replace(spent, address=request.address))
+            await blocking(self._keep_work, request, answer)
+            if answer.failure:
+                raise _error(answer.worker, answer.failure)
+            if answer.reply:
+                self._save(request, self._as_counted(request, answer.reply, answer.turn))
+            fault_point("answer.taken")
+
+        try:
+            await self._dispatcher.send(
+                request.run, str(request.address), CallErrand(request), take_in, recalls=recalls
+            )
+        except Unserved as unserved:
+            if unserved.args:
+                self._save(request, Reply("retry-later", detail=str(unserved)))
+
+    async def check(self, subject: Subject, key: str, second: bool, log: Path) -> Observed:
+        answers: list[Answer] = []
+
+        async def take_in(answer: Answer) -> None:
+            kept = {log.with_suffix(each).name: answer.files.get(f"check{each}") for each in (".log", ".json")}
+            files.lay(log.parent, {name: file for name, file in kept.items() if file})
+            answers.append(answer)
+
+        env = None if subject.env is None else dict(subject.env)
+        errand = CheckErrand(
+            dict(subject.sites), subject.change, subject.within, subject.check, env, subject.names_tests, second
+        )
+        step = under_way.get()
+        try:
+            await self._dispatcher.send(step.request.run if step else "", f"{key} {second}", errand, take_in)
+        except Unserved as unserved:
+            why = str(unserved) or "no worker finished it"
+            if not step:
+                raise LaunchError(f"The checks could not run: {why}.", self._dispatcher.remedy) from None
+            raise NoResult("retry-later", why, "", "") from None
+        if observed := answers[0].observed:
+            return replace(observed, is_second=second, log=str(log))
+        failure = answers[0].failure or Failure("launch", "Its answer is empty.")
+        if failure.kind == "unrunnable" or failure.kind == "retry-later":
+            raise NoResult(failure.kind, f"{failure.cause} (on {answers[0].worker})", failure.output, str(log))
+        raise _error(answers[0].worker, failure)
+
+    def _keep_work(self, request: Request, answer: Answer) -> None:
+        """The commit is made here, so that a worker chooses neither its parents nor its words."""
+        for name, (tree, pack) in answer.work.items() if request.step.is_writer else ():
+            store, tip = self._shop.checkouts[request.sites[name].root].store, request.change[name].tip
+            packs.take_tree(store, tree, pack)
+            work = store.commit(tree, [tip.commit], f"{request.ticket.id}: {request.address}")
+            advance(store, request.branch, tip, work)
+        folder = self._shop.folder(request.run, request.address)
+        opening = self._shop.folder(request.run, request.continues or request.address)
+        for name in files.CONVERSATION:
+            remove(opening / name)
+        for place, names in ((folder, files.LOGS), (opening, files.CONVERSATION)):
+            found = answer.files.items()
+            files.lay(place, {path: file for path, file in found if files.top_of(place, path) in names})
+
+    def _as_counted(self, request: Request, reply: Reply, turn: str) -> Reply:
+        """What a program claims has come by receipt. A CLI's own total knows nothing of a lost worker's turn."""
+        if request.agent.command and isinstance(reply.report, dict):
+            reply = replace(reply, report=reply.report | {"usage": _PRICED_AT_NOTHING})
+        turns = {
+            each for address, each in self._engine.records.runs[request.run].receipts if address == request.address
+        }
+        return replace(reply, usd=None) if turns - {turn} else reply
+
+    def _save(self, request: Request, reply: Reply) -> None:
+        (folder := self._shop.folder(request.run, request.address)).mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / "reply.json", msgspec.json.encode(reply))
+
+
+def _error(worker: str, failure: Failure) -> LaunchError:
+    kind = DependencyError if failure.kind == "dependencies" else LaunchError
+    return kind(f"On {worker}: {failure.cause}", failure.remedy, output=failure.output)

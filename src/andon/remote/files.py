@@ -1,0 +1,49 @@
+"""Logs, conversations and captures, as they cross between machines."""
+
+import os
+from pathlib import Path
+
+from andon.core.errors import LaunchError
+from andon.remote.messages import Files
+from andon.system.files import read_untrusted
+
+CONVERSATION = ("call", "call-root")
+"""In a call's folder: what the agent keeps, and the path at which it saw the project."""
+LOGS = ("brief.md", "output.log")
+_LARGEST = 64 << 20
+
+
+def inside(folder: Path, name: str | Path) -> Path:
+    """For a name that another machine chose."""
+    path = Path(os.path.normpath(folder / name))
+    if folder not in path.parents:
+        raise LaunchError(f"Another machine named the path {name}, which leads out of its folder.")
+    return path
+
+
+def top_of(folder: Path, name: str) -> str:
+    return inside(folder, name).relative_to(folder).parts[0]
+
+
+def gather(folder: Path, *places: Path) -> Files:
+    """The plain files at or under `places`, by their path from `folder`. An agent may have left links there."""
+    paths = [*places, *(Path(at, name) for place in places for at, _, names in os.walk(place) for name in names)]
+    names = (str(path.relative_to(folder)) for path in paths if not path.is_symlink())
+    found = ((name, read_untrusted(folder, name, _LARGEST)) for name in names if name.isprintable())
+    return {name: (content, (folder / name).stat().st_mtime) for name, content in found if content is not None}
+
+
+def lay(folder: Path, files: Files) -> None:
+    for name, (content, moment) in files.items():
+        (path := inside(folder, name)).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+        os.utime(path, (moment, moment))
+
+
+def tail(path: Path, size: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            file.seek(max(0, path.stat().st_size - size))
+            return file.read(size)
+    except OSError:
+        return b""

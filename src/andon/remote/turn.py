@@ -1,0 +1,211 @@
+"""One worker's go at one errand, with the same code that runs it on a single machine."""
+
+import asyncio
+import contextlib
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+from temporalio.client import ActivityHandle
+
+from andon.core.budgets import Allowance
+from andon.core.change import HOME
+from andon.core.errors import AndonError, LaunchError
+from andon.core.events import Site, Spent
+from andon.core.requests import Request
+from andon.core.text import one_line
+from andon.core.units import Usage
+from andon.environment.errors import DependencyError
+from andon.remote import connection, consent, files, packs
+from andon.remote.messages import (
+    Answer,
+    CallErrand,
+    CheckErrand,
+    Detour,
+    Failure,
+    Parcel,
+    Piece,
+    Pull,
+    Pulse,
+    Receipt,
+    Summons,
+    cut,
+    decode,
+)
+from andon.remote.tab import Tab
+from andon.steps import agent, reports
+from andon.steps.observe import NoResult, Subject
+from andon.system.files import remove
+from andon.system.tasks import blocking, to_the_end
+
+if TYPE_CHECKING:
+    from andon.remote.worker import Station
+
+_LINES, _OUTPUT = 20, 2000
+
+T = TypeVar("T")
+
+
+class Turn:
+    def __init__(self, station: "Station", summons: Summons) -> None:
+        self._station, self._shop, self._summons = station, station.shop, summons
+        self._clones, self._unloading = station.clones(summons.desk)
+        self._answer = Answer(os.urandom(6).hex(), station.name)
+        self._folder = self._shop.folder(self._answer.turn, "")
+        self._output = self._folder / "output.log"
+        self._tab: Tab | None = None
+        self._secrets: consent.Secrets | None = None
+        self.doing = ""
+
+    def pulse(self) -> Pulse:
+        lines = self._tab.lines if self._tab else []
+        return self._hidden(Pulse(self._answer.turn, len(lines), lines[-_LINES:], files.tail(self._output, _OUTPUT)))
+
+    async def take(self) -> Piece:
+        """A call that is cancelled still answers, with its work so far. Anything else is left to another worker."""
+        try:
+            await self._run()
+        except NoResult as doubt:
+            self._answer.failure = Failure(doubt.outcome, doubt.reason, output=doubt.output)
+        except DependencyError as error:
+            self._answer.failure = Failure("dependencies", error.cause, error.remedy, error.output)
+        except AndonError as error:
+            self._answer.failure = Failure("launch", error.cause, error.remedy, error.output)
+        finally:
+            await blocking(remove, self._folder)
+        work, self._answer.work = self._answer.work, {}
+        answer = replace(self._hidden(self._answer), work=work)
+        first, *rest = await blocking(cut, self._summons.errand, answer.turn, answer)
+        for piece in rest:
+            await self._post("take", piece, f"{piece.message}-{piece.number}")
+        return first
+
+    def ending(self) -> str:
+        answer = self._answer
+        if answer.failure:
+            return one_line(f"{answer.failure.cause} {answer.failure.remedy}")
+        if answer.observed:
+            return "green" if answer.observed.green else "red"
+        return answer.reply.ending if answer.reply else "handed back"
+
+    async def _run(self) -> None:
+        if self._summons.version != connection.VERSION:
+            versions = f"It has andon {connection.VERSION}, and the coordinator {self._summons.version}."
+            raise LaunchError(versions, "Install the same on every machine.")
+        parcel = await self._pull()
+        errand = parcel.errand
+        self.doing = one_line(f"{Path(errand.sites[HOME].root).name}: {errand.title}", 80)
+        self._station.tell(self.doing, "starts")
+        consent.require_consent(errand, self._station.allowed)
+        self._secrets = consent.Secrets(errand)
+        async with self._unloading:
+            await blocking(self._unload, parcel)
+        sites = {name: self._here(site) for name, site in errand.sites.items()}
+        if isinstance(errand, CallErrand):
+            await self._call(errand.request, sites, parcel)
+        else:
+            await self._check(errand, sites)
+
+    async def _pull(self) -> Parcel:
+        pull = Pull(self._summons.errand, self._station.name, self._answer.turn, {})
+        while True:
+            async with self._unloading:
+                pull = replace(pull, has=self._clones.holdings(self._summons.roots))
+            first = await connection.outcome(await self._post("pull", pull), Piece)
+            data = [first.data]
+            for number in range(1, first.among):
+                asked = await self._post("give", replace(first, number=number, data=b""))
+                data.append((await connection.outcome(asked, Piece)).data)
+            message: Parcel | Detour = decode(b"".join(data), Parcel | Detour)  # type: ignore[arg-type]
+            if isinstance(message, Parcel):
+                return message
+            for root, (url, object_format) in message.remotes.items():
+                if consent.is_allowed(f"remote:{url}", self._station.allowed):
+                    self._station.tell(Path(root).name, f"fetching from {url}")
+                    async with self._unloading:
+                        await blocking(self._clones.fetch, root, url, object_format)
+            pull = replace(pull, tried_remotes=True)
+
+    def _unload(self, parcel: Parcel) -> None:
+        for root, cargo in parcel.cargo.items():
+            self._clones.unload(root, cargo)
+        for site in parcel.errand.sites.values():
+            self._clones.show_base(site, parcel.bases[site.root], consent.carried(parcel.errand, site.settings))
+        files.lay(self._folder, parcel.files)
+
+    def _here(self, site: Site) -> Site:
+        return replace(site, root=str(self._clones.place(site.root)), temporal="")
+
+    async def _check(self, errand: CheckErrand, sites: dict[str, Site]) -> None:
+        subject = Subject(self._shop, sites, errand.within, errand.check, errand.change, errand.env, errand.names_tests)
+        log = self._folder / "check.log"
+        self._folder.mkdir(parents=True, exist_ok=True)
+        try:
+            self._answer.observed = await subject.run_here(errand.second, log)
+        finally:
+            self._answer.files = files.gather(self._folder, log, log.with_suffix(".json"))
+
+    async def _call(self, asked: Request, sites: dict[str, Site], parcel: Parcel) -> None:
+        turn = self._answer.turn
+        request = replace(asked, run=turn, branch=f"andon-turn/{turn}", sites=sites)
+        folder = files.inside(self._folder, str(request.address))
+        opening = files.inside(self._folder, str(request.continues or request.address))
+        for capture in request.captures:
+            files.inside(self._folder, capture.file)
+        conversation, seen_at = (opening / name for name in files.CONVERSATION)
+        # Most CLIs file a conversation under the project's path. Elsewhere the call starts from the work so far.
+        if files.tail(seen_at, 4096) != os.fsencode(sites[HOME].root):
+            remove(conversation)
+
+        def hand_in(spent: Spent) -> None:
+            self._station.see_through(self._hand_in(Receipt(asked.run, spent), tab))
+
+        tab = self._tab = Tab(request.address, turn, parcel.allowance, self._summons.patience, hand_in)
+        self._output = folder / "output.log"
+        try:
+            with contextlib.suppress(asyncio.CancelledError):
+                await agent.make_call(self._shop, request, tab)
+        finally:
+            await to_the_end(self._pack_up(request, tab))
+        places = [conversation, seen_at] if self._shop.agent(request.agent).can_continue(conversation) else []
+        if places:
+            seen_at.write_bytes(os.fsencode(sites[HOME].root))
+        self._answer.files |= await blocking(files.gather, opening, *places)
+
+    async def _pack_up(self, request: Request, tab: Tab) -> None:
+        answer, folder = self._answer, self._output.parent
+        reply = agent.saved_reply(self._shop, request)
+        if reply and request.agent.command and isinstance(reply.report, dict):
+            claimed = reports.claimed_usage(reply.report)
+            tab.spent(Usage(claimed.tokens, usd=claimed.usd))
+        answer.reply = None if reply and reply.ending == "budget" and tab.was_cut_unheard else reply
+        answer.spent, answer.lines = tab.receipts, tab.lines
+        answer.files = await blocking(files.gather, folder, *(folder / name for name in files.LOGS))
+        for name, span in (await agent.salvage(self._shop, request)).items():
+            if span.tip != (start := request.change[name].tip):
+                store = self._shop.checkouts[request.sites[name].root].store
+                if (pack := await blocking(packs.pack, store, [span.tip.commit], [start.commit])) is None:
+                    raise LaunchError(
+                        f"The call wrote over {packs.LARGEST_PACK >> 20} MB, too much for Temporal.",
+                        f"It is on the branch {request.branch} of {store.repository.root} there.",
+                    )
+                answer.work[name] = span.tip.tree, pack
+
+    async def _hand_in(self, receipt: Receipt, tab: Tab) -> None:
+        counting = await self._post("count", receipt, f"{receipt.spent.turn}-receipt-{receipt.spent.receipt}")
+        # Temporal has it now, so the worker need not stay for the answer.
+        self._station.see_through(self._renew(counting, tab), is_owed=False)
+
+    async def _renew(self, counting: ActivityHandle[bytes], tab: Tab) -> None:
+        tab.renew(await connection.outcome(counting, Allowance))
+
+    async def _post(self, kind: str, message: object, name: str = "") -> ActivityHandle[bytes]:
+        summons = self._summons
+        return await connection.post(self._station.client, summons.desk, kind, message, summons.patience, name)
+
+    def _hidden(self, message: T) -> T:
+        if not self._secrets:
+            return message
+        return msgspec.msgpack.decode(self._secrets.hide(msgspec.msgpack.encode(message)), type=type(message))
