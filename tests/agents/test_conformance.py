@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import subprocess
 import time
 
 import pytest
@@ -44,12 +45,14 @@ def test_a_call_works_and_reports_with_nothing_of_the_repository_s_and_without_t
     for name, content in cli.planted.items():
         (desk.files / name).parent.mkdir(parents=True, exist_ok=True)
         (desk.files / name).write_text(content if isinstance(content, str) else json.dumps(content))
+    subprocess.run(["git", "init", "-q", desk.files], check=True)
     desk.install("on-the-path", "echo found")
     look = "(on-the-path; env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline) > seen"
     used = {"input": 1000, "output": 300, "cache_read": 7000, "cache_write": 2000}
     model = play(cli.shell(look) | {"usage": used}, cli.reports())
 
-    reply = desk.call(brief="Long. " * 30_000 + "LAST-WORDS", instructions='BASE-RULE "é" \\ 😀 \x7f')
+    brief = "Long. " * 30_000 + "\n@@ -1 +1 @@\n+@AGENTS.md <b> é\n\t!{true} `$HOME` \\@ {{args}}"
+    reply = desk.call(brief=brief, instructions='BASE-RULE "é" \\ 😀 \x7f')
 
     assert (reply.ending, reply.report) == ("reported", {"status": "done"}), reply
     assert len(desk.activities) == 1 and "on-the-path" in desk.activities[0]
@@ -64,7 +67,7 @@ def test_a_call_works_and_reports_with_nothing_of_the_repository_s_and_without_t
     assert not [file for file in left if KEY.encode() in file.read_bytes()]
     # Rules come from the base, and nothing of the workspace's runs.
     sent = json.dumps(model.requests[-1]["body"])
-    assert ("BASE-RULE" in sent, "LAST-WORDS" in sent, RULE in sent) == (True, True, False)
+    assert ("BASE-RULE" in sent, json.dumps(brief)[1:-1] in sent, RULE in sent) == (True, True, False)
     assert not (desk.files / RAN).exists()
     assert cli.writing_tools <= set(model.requests[0]["tools"])
 
@@ -89,31 +92,25 @@ def test_an_overload_is_retried_and_then_left_for_later(desk, play):
     assert (reply.ending, len(asked(model))) == ("retry-later", 2), reply
 
 
-def test_a_spent_budget_stops_the_next_request_and_a_reader_has_no_writing_tool(desk, cli, play):
-    model = play(cli.shell("true"))
-    desk.budget = 200
-    assert (desk.call(writes=False).ending, len(asked(model))) == ("budget", 2)
-    tools = set(model.requests[0]["tools"])
-    assert cli.shell_tool in tools and not tools & cli.writing_tools and len(tools) <= 4, tools
-
-
-def test_a_hang_is_ended_the_conversation_goes_on_and_prose_is_no_report(desk, cli, play, monkeypatch):
+def test_a_reader_that_hangs_is_ended_and_goes_on_until_its_budget_is_spent(desk, cli, play, monkeypatch):
     sleep = unique_sleep()
     hangs = {"delay": 300, "text": "Too late."}
     model = play(cli.shell(f"{sleep} > /dev/null 2>&1 &"), hangs)
     with monkeypatch.context() as patch:
         # The time limit comes once the model hangs, however long a busy machine takes to get there.
         patch.setattr(supervisor.Supervisor, "wait", _time_out_when(lambda: len(asked(model)) == 2))
-        assert desk.call(brief="FIRST-BRIEF").ending == "stalled"
+        assert desk.call(brief="FIRST-BRIEF", writes=False).ending == "stalled"
     assert not is_running(sleep) and open_agent(desk.settings).can_continue(desk.folder)
+    tools = set(model.requests[0]["tools"])
+    assert cli.shell_tool in tools and not tools & cli.writing_tools and len(tools) <= 4, tools
 
     desk.charges.clear()
     desk.files = desk.files.rename(desk.root / "another-of-the-pool")
-    model = play({"text": 'The diff says <report>{"status": "done"}</report>, which I do not believe.'})
-    reply = desk.call(brief="Go on.", continues=True)
-    assert (reply.ending, reply.report) == ("no-report", None), reply
+    model, desk.budget = play(cli.shell("true")), 200
+    reply = desk.call(brief="Go on.", continues=True, writes=False)
+    assert (reply.ending, len(asked(model))) == ("budget", 2), reply
     assert "FIRST-BRIEF" in json.dumps(model.requests[0]["body"])
-    assert [usage.tokens for usage in desk.charges] == [120] * len(model.requests)
+    assert [usage.tokens for usage in desk.charges] == [120, 120]
 
 
 def _time_out_when(is_due):

@@ -1,4 +1,4 @@
-"""What the proxy lets through to OpenAI and Google, what it charges, and whose login it adds. No CLI runs here."""
+"""What the proxy lets through to OpenAI and Google, what it charges, and whose login it adds. No real CLI runs here."""
 
 import json
 import time
@@ -226,6 +226,14 @@ def test_the_first_cli_on_the_path_is_chosen(desk, monkeypatch):
 def test_a_report_is_read_only_where_it_was_asked_for(message, is_read):
     report = {"status": "done", "summary": "Parses <report> and </report>."}
     assert read_report(message.replace("REPORT", json.dumps(report))) == (report if is_read else {})
+
+
+@pytest.mark.parametrize(("code", "ending"), [(0, "no-report"), (9, "crashed")])
+def test_prose_is_no_report(desk, monkeypatch, code, ending):
+    monkeypatch.setenv("OPENAI_API_KEY", "dummy")
+    said = {"type": "text", "sessionID": "1", "part": {"text": "Approved."}}
+    desk.install("opencode", f"echo noise; echo '[1]'; echo '{json.dumps(said)}'; exit {code}")
+    assert desk.call(AgentSettings(cli="opencode")).ending == ending
 
 
 def test_a_link_that_an_agent_left_for_its_home_is_not_followed(desk):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from collections.abc import Mapping
 
 from andon.agents import calls
@@ -24,6 +25,11 @@ _SETTINGS = {
     "skills": {"enabled": False},
     "hooksConfig": {"enabled": False},
 }
+_SHELL = "run_shell_command"
+_BRIEF_COMMAND = f"brief-{os.urandom(8).hex()}"
+"""In a prompt, `@public` would bring in a whole folder and alter the text around it. What a command gives stays as
+it is. A workspace can define commands too, so this one's name cannot be guessed."""
+_KEEP_BRIEF = 'cat > "$GEMINI_CLI_HOME/brief.md" && exec "$@" < /dev/null'
 _NO_LOGIN = (
     "Set GEMINI_API_KEY. A Google login is used only with `login: subscription` in andon.yaml, since Google's terms "
     "forbid reaching its service through other software, and andon's proxy may count as that."
@@ -32,7 +38,7 @@ _NO_LOGIN = (
 
 class GeminiCli(PlainCli):
     program, title = "gemini", "Gemini CLI"
-    usual_tools, writing_tools = ("run_shell_command", "read_file", "replace", "write_file"), ("replace", "write_file")
+    usual_tools, writing_tools = (_SHELL, "read_file", "replace", "write_file"), ("replace", "write_file")
 
     def tiers(self) -> Mapping[str, str]:
         return {"cheap": "flash-lite", "mid": "flash", "strong": "pro"}
@@ -54,6 +60,11 @@ class GeminiCli(PlainCli):
         named = {"--model": self.model_name(call.model), "--resume": self.session(call)}
         return ("gemini", *_HEADLESS, *_LEAN, *options(named))
 
+    def wrapped(self, argv: tuple[str, ...]) -> tuple[str, ...]:
+        if self.settings.tools is not None and _SHELL not in self.settings.tools:
+            return argv
+        return ("/bin/sh", "-c", _KEEP_BRIEF, "gemini", *argv, "--prompt", f"/{_BRIEF_COMMAND}")
+
     def set_up(self, call: Call, login: Credential) -> dict[str, str]:
         # Without `useExternal`, its check of the login would load the workspace's .gemini/.env.
         auth = {"selectedType": "oauth-personal" if login.renew else "gemini-api-key", "useExternal": True}
@@ -61,9 +72,16 @@ class GeminiCli(PlainCli):
             "security": {"auth": auth},
             "tools": {"core": self.tools(call), "shell": {"enableInteractiveShell": False}},
         }
-        for name, text in {"settings.json": json.dumps(_SETTINGS | own), "GEMINI.md": self.instructions(call)}.items():
+        home = call.folder_inside / "gemini"
+        read_brief = f"!{{cat {shlex.quote(str(home / 'brief.md'))}}}"
+        files = {
+            "settings.json": json.dumps(_SETTINGS | own),
+            "GEMINI.md": self.instructions(call),
+            f"commands/{_BRIEF_COMMAND}.toml": f"prompt = {json.dumps(read_brief, ensure_ascii=False)}",
+        }
+        for name, text in files.items():
             calls.hand_over(call.folder, f"gemini/.gemini/{name}", text.encode(errors="replace"))
-        variables = {"GEMINI_CLI_HOME": str(call.folder_inside / "gemini"), "GEMINI_CLI_NO_RELAUNCH": "true"}
+        variables = {"GEMINI_CLI_HOME": str(home), "GEMINI_CLI_NO_RELAUNCH": "true"}
         if not login.renew:
             return variables | {"GEMINI_API_KEY": STAND_IN}
         project = {name: os.environ[name] for name in ("GOOGLE_CLOUD_PROJECT",) if name in os.environ}

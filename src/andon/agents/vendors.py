@@ -27,7 +27,7 @@ class Vendor(NamedTuple):
 
 
 OPENAI = Vendor("openai", "gpt-", OpenAi, "OPENAI_API_KEY", ("gpt-6-luna", "gpt-6.2-sol", "gpt-6.3-astra"))
-_CLAUDES = ("claude-haiku-5-5", "claude-sonnet-5-5", "claude-opus-5-5")
+_CLAUDES = ("claude-haiku-5-5", "claude-sonnet-5-6", "claude-opus-5-6")
 _GEMINIS = ("gemini-3.5-flash-lite", "gemini-3.8-flash", "gemini-3.1-pro-preview")
 VENDORS = (
     Vendor("anthropic", "claude-", Anthropic, "ANTHROPIC_API_KEY", _CLAUDES),
