@@ -9,8 +9,9 @@ from andon.core import events as e
 from andon.core.grants import GrantEvent
 from andon.core.wave import WaveEvent
 from andon.engine.journal import FORMAT
+from andon.engine.records import Relocated
 
-STORED = e.RunEvent | WaveEvent | GrantEvent | e.Observed | e.BaseTried | e.Noted
+STORED = e.RunEvent | WaveEvent | GrantEvent | e.Observed | e.BaseTried | e.Noted | Relocated
 
 
 def fields_of(shape, found):

@@ -52,6 +52,10 @@ class Session:
     def records(self) -> Records:
         records = Records(self.state)
         records.listener = self.observer.event
+        if (gone := [root for root in records.projects() if not os.path.exists(f"{root}/.git")]) and self.is_in_project:
+            from andon.engine.relocation import follow
+
+            follow(records, self.checkouts[self.project], gone)
         return records
 
     @cached_property
@@ -77,17 +81,19 @@ class Session:
             return False
 
     def has_in_view(self, project: str) -> bool:
-        """Within a project, that one. Elsewhere those below the folder, or all if there is none."""
-        return project == self.project if self.is_in_project else project in self._projects_in_view
+        """Within a repository, all its worktrees. Elsewhere the projects below the folder, or all if there is none."""
+        return project in self._projects_in_view
 
     @cached_property
     def _projects_in_view(self) -> list[str]:
+        if self.is_in_project:
+            return list(dict.fromkeys([self.project, *map(str, self.checkouts[self.project].repository.worktrees())]))
         known = self.records.projects()
         return [root for root in known if Path(root).is_relative_to(self.folder)] or known
 
     def standings(self, *, everywhere: bool = False) -> list[Standing]:
         if self.is_in_project and not everywhere:
-            return self.records.standings(self.project)
+            return [each for project in self._projects_in_view for each in self.records.standings(project)]
         return [standing for standing in self.records.standings() if everywhere or self.has_in_view(standing.project)]
 
     def name(self, project: str, ticket: str) -> str:

@@ -22,6 +22,10 @@ def size_in_bytes(size: str) -> int:
     return int(float(match[1]) * (1 << {"m": 20, "g": 30, "t": 40}[match[2].lower()]))
 
 
+def format_size(size: int) -> str:
+    return f"{size / (1 << 30):.3g}GB" if size >= 1 << 30 else f"{size >> 20}MB" if size >> 20 else f"{size >> 10}kB"
+
+
 def seconds(duration: str) -> float:
     match = re.match(_DURATION, duration)
     if not match:

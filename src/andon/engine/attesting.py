@@ -28,7 +28,7 @@ def attest(records: Records, checkouts: Checkouts, key: Key, signatures: Mapping
 
 def story_of(records: Records, run: Run) -> list[dict[str, object]]:
     """Its events as they are stored, each with its time."""
-    return [{"at": at, **msgspec.json.decode(body)} for _, at, body in records.journal.read(f"run:{run.id}")]
+    return [{"at": at, **msgspec.json.decode(body)} for at, body in records.journal.as_stored(f"run:{run.id}")]
 
 
 def _statement(records: Records, checkouts: Checkouts, run: Run, signed: Signed) -> str:

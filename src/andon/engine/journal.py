@@ -10,11 +10,13 @@ from typing import TypeVar
 
 import msgspec
 
-from andon.core.errors import UsageError
+from andon.core.errors import AndonError, UsageError
 from andon.core.events import Event
 from andon.system.locks import Lock
 
 FORMAT = 1
+UPGRADES: dict[int, Callable[[bytes], bytes]] = {}
+"""By format: what turns one of its events into one of the next. Stored events never change, so their hashes hold."""
 
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
@@ -30,6 +32,8 @@ CREATE TRIGGER no_delete BEFORE DELETE ON events BEGIN SELECT RAISE(ABORT, 'the 
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+
+_REMEDY = "Make room on its disk, or make its folder writable. ANDON_HOME names that folder."
 
 K = TypeVar("K")
 Entry = tuple[int, float, bytes]
@@ -47,10 +51,10 @@ class Journal:
                 with Lock(path.with_suffix(".lock")):
                     if not self._format():
                         self.db.executescript(_SCHEMA)
+            if self._format() < FORMAT:
+                self.db.execute(f"PRAGMA user_version = {FORMAT}")
         except (OSError, sqlite3.Error) as error:
-            raise UsageError(
-                f"The journal {path} cannot be opened: {error}.", "Set ANDON_HOME to a folder that you can write."
-            ) from None
+            raise UsageError(f"The journal {path} cannot be opened: {error}.", _REMEDY) from None
         if self._format() > FORMAT:
             raise self._too_new()
 
@@ -67,14 +71,16 @@ class Journal:
         if self.db.in_transaction:
             yield
             return
-        self.db.execute("BEGIN IMMEDIATE")
         try:
+            self.db.execute("BEGIN IMMEDIATE")
             yield
             self.db.execute("COMMIT")
-        except BaseException:
+        except BaseException as error:
             self.db.rollback()
             self._afterwards.clear()
             self._on_rollback()
+            if isinstance(error, sqlite3.OperationalError):
+                raise AndonError(f"The journal {self._path} cannot be written: {error}.", _REMEDY) from None
             raise
         while self._afterwards:
             self._afterwards.pop(0)()
@@ -98,6 +104,11 @@ class Journal:
         query = "SELECT format, seq, microseconds / 1e6, body FROM events WHERE stream = ? AND seq > ? ORDER BY seq"
         return [self._readable(*row) for row in self.db.execute(query, (stream, after))]
 
+    def as_stored(self, stream: str) -> list[tuple[float, bytes]]:
+        """Never upgraded, since signatures cover these bytes."""
+        query = "SELECT microseconds / 1e6, body FROM events WHERE stream = ? ORDER BY seq"
+        return self.db.execute(query, (stream,)).fetchall()
+
     def of_kind(self, kind: type[Event], since: float = 0) -> Iterator[tuple[str, float, bytes]]:
         """Stream, time and body, newest first."""
         query = "SELECT format, stream, microseconds / 1e6 AS at, body FROM events"
@@ -108,6 +119,8 @@ class Journal:
         """A newer andon may have written since this process opened the journal."""
         if version > FORMAT:
             raise self._too_new()
+        for older in range(version, FORMAT):
+            body = UPGRADES[older](body)
         return key, at, body
 
     def _too_new(self) -> UsageError:

@@ -42,6 +42,13 @@ def _lock_path(state: Path, *names: str) -> Path:
     return state / "locks" / hashlib.sha256(os.fsencode("\0".join(names))).hexdigest()[:24]
 
 
+class Relocated(e.Event, frozen=True):
+    """A checkout has moved. Wherever an earlier event names `old`, it is read as naming `new`."""
+
+    old: str
+    new: str
+
+
 class Fold(Protocol):
     id: str
 
@@ -58,6 +65,18 @@ class Streams(Generic[F]):
         self._journal, self._name, self._begin = journal, name, begin
         self._decode = msgspec.json.Decoder(events).decode
         self.known: dict[str, tuple[F, int]] = {}
+        self.forget()
+
+    def forget(self) -> None:
+        self.known.clear()
+        entries = self._journal.read("checkouts")
+        self._relocations = [(seq, msgspec.json.decode(body, type=Relocated)) for seq, _, body in entries]
+
+    def _event(self, seq: int, body: bytes) -> Any:
+        for later, moved in self._relocations:
+            if later > seq:
+                body = body.replace(msgspec.json.encode(moved.old), msgspec.json.encode(moved.new))
+        return self._decode(body)
 
     def __contains__(self, key: str) -> bool:
         return key in self.known or bool(self._journal.read(f"{self._name}:{key}"))
@@ -65,7 +84,7 @@ class Streams(Generic[F]):
     def __getitem__(self, key: str) -> F:
         fold, seen = self.known.get(key, (None, 0))
         for seq, at, body in self._journal.read(f"{self._name}:{key}", seen):
-            fold = self._fold(fold, key, self._decode(body), at)
+            fold = self._fold(fold, key, self._event(seq, body), at)
             self.known[key] = fold, seq
         return self.known[key][0]
 
@@ -78,8 +97,8 @@ class Streams(Generic[F]):
     def replay(self, key: str) -> Iterator[tuple[F, Any, float]]:
         """Each event, with the state just after it."""
         fold = None
-        for _, at, body in self._journal.read(f"{self._name}:{key}"):
-            event = self._decode(body)
+        for seq, at, body in self._journal.read(f"{self._name}:{key}"):
+            event = self._event(seq, body)
             yield (fold := self._fold(fold, key, event, at)), event, at
 
     def with_event(self, kind: type[e.Event], since: float = 0, most: int | None = None) -> Iterator[F]:
@@ -174,6 +193,19 @@ class Records:
     def add_note(self, project: str, ticket: str, note: e.Note) -> None:
         self.journal.append(f"ticket:{project}:{ticket}", e.Noted(note))
 
+    def relocate(self, old: str, new: str) -> None:
+        with self.transaction():
+            query = "SELECT DISTINCT stream FROM events WHERE kind = 'Noted' AND instr(stream, ?) = 1"
+            for (stream,) in self.journal.db.execute(query, (f"ticket:{old}:",)).fetchall():
+                ticket = stream.removeprefix(f"ticket:{old}:")
+                for note in self.notes(old, ticket):
+                    if note not in self.notes(new, ticket):
+                        self.add_note(new, ticket, note)
+            self.journal.append("checkouts", Relocated(old, new))
+            self._forget()
+            self.journal.db.execute(f"DROP TABLE {_PROJECTION}")
+            self._rebuild()
+
     def lock(self, *names: str) -> Lock:
         """Held by whichever process drives that ticket or queue."""
         return Lock(_lock_path(self.state, *names))
@@ -224,4 +256,4 @@ class Records:
     def _forget(self) -> None:
         """Folds may have taken in events that were rolled back."""
         for streams in (self.runs, self.waves, self.grants):
-            streams.known.clear()
+            streams.forget()

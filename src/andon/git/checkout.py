@@ -2,19 +2,29 @@
 
 import hashlib
 import os
+import weakref
 from functools import cached_property
 from pathlib import Path
 
 from andon.git.repository import Repository
 from andon.git.store import Store
 from andon.git.workspace import Pool
+from andon.system.locks import Lock
+
+
+def folder_for(state: Path, root: Path) -> Path:
+    return state / "projects" / f"{root.name[:40]}-{hashlib.sha256(os.fsencode(root)).hexdigest()[:10]}"
+
+
+def usage_lock(folder: Path) -> Lock:
+    """Shared by all who have used the project's workspaces and caches, and held alone by `gc`."""
+    return Lock(folder / "in-use")
 
 
 class Checkout:
     def __init__(self, repository: Repository, state: Path) -> None:
         self.repository, self.root = repository, repository.root
-        digest = hashlib.sha256(os.fsencode(self.root)).hexdigest()[:10]
-        self.folder = state / "projects" / f"{self.root.name[:40]}-{digest}"
+        self.folder = folder_for(state, self.root)
 
     @cached_property
     def store(self) -> Store:
@@ -22,6 +32,7 @@ class Checkout:
 
     @cached_property
     def pool(self) -> Pool:
+        weakref.finalize(self, usage_lock(self.folder).share().close)
         return Pool(self.store, self.folder)
 
 

@@ -85,6 +85,12 @@ class Repository:
         self._identity = self._identity or identity(self.git)
         return self._identity
 
+    def worktrees(self) -> list[Path]:
+        """Read from git's files, since `status` cannot wait for a process."""
+        links = sorted(self.git_dir.glob("worktrees/*/gitdir"))
+        linked = (link.parent / os.fsdecode(link.read_bytes()).removesuffix("\n") for link in links)
+        return [each.resolve().parent for each in (self.git_dir, *linked) if each.name == ".git"]
+
     def current_branch(self) -> str | None:
         return self.git("branch", "--show-current") or None
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from andon.core.errors import OverLimit
 from andon.core.settings import SandboxSettings
-from andon.core.units import size_in_bytes
+from andon.core.units import format_size, size_in_bytes
 
 INTERVAL = 2.0
 _MOST_DISK = 50 << 30
@@ -74,7 +74,7 @@ class Limits:
             if held(lambda each: each.memory_info().rss) > self._memory and (
                 not psutil.LINUX or held(lambda each: getattr(each.memory_full_info(), "pss", 0)) > self._memory
             ):
-                raise _over("memory", f"{_in_words(self._memory)} of memory")
+                raise _over("memory", f"{format_size(self._memory)} of memory")
 
     def _check_disk(self) -> None:
         """The folders are walked only when the disk has lost enough, which may be others' doing."""
@@ -83,7 +83,7 @@ class Limits:
         if self._maybe_written > self._disk:
             self._maybe_written = sum(map(self._written, self._folders))
         if self._maybe_written > self._disk:
-            raise _over("disk", f"{_in_words(self._disk)} of disk")
+            raise _over("disk", f"{format_size(self._disk)} of disk")
 
     def _free_space(self) -> int:
         disks = {folder.stat().st_dev: folder for folder in self._folders if folder.exists()}
@@ -112,10 +112,6 @@ def _held_in_memory(pid: int) -> int:
             places = filter(os.path.exists, (f"/proc/{pid}/root{place}" for place in own.values()))
             return sum(shutil.disk_usage(place).used for place in places)
     return 0
-
-
-def _in_words(size: int) -> str:
-    return f"{size / (1 << 30):.3g}GB" if size >= 1 << 30 else f"{size >> 20}MB"
 
 
 def _over(setting: str, amount: str) -> OverLimit:

@@ -4,7 +4,7 @@ import fcntl
 import os
 import time
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self
 
 
 class Lock:
@@ -25,6 +25,13 @@ class Lock:
             time.sleep(0.005)
         self._descriptor = descriptor
         return True
+
+    def share(self) -> BinaryIO:
+        """With others who share it, for as long as the file that this gives is open."""
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        file = self.path.open("ab")
+        fcntl.flock(file, fcntl.LOCK_SH)
+        return file
 
     def release(self) -> None:
         descriptor, self._descriptor = self._descriptor, None

@@ -48,6 +48,7 @@ look
   waits       time spent waiting for slots and usage limits
   verify      check the journal, and that what landed is what was signed
   audit       export a run's evidence, for anyone to verify
+  gc          free old logs, workspaces and caches
   completion  print the completion script for bash, zsh or fish"""
 
 _EXAMPLES = """\

@@ -1,4 +1,4 @@
-"""Commands for the first minutes."""
+"""Commands for the first minutes, and for upkeep."""
 
 from andon.cli.arguments.parser import Command
 
@@ -19,3 +19,14 @@ def declare(command: Command) -> None:
         "doctor", "setup:doctor", "Try all that a run needs, and name the remedy for whatever fails. Spends no token."
     )
     sub.flag("--notices", "only send a trial notice through each of your channels")
+    sub = command(
+        "gc",
+        "prune:gc",
+        "Free old logs, workspaces, dependency layers and build caches, in every project, and the archived branches\n"
+        "of tickets that have landed. Unlanded work, the journal and whatever is in use always stay.",
+        "--dry-run",
+        "--older-than 0   # all that can go",
+    )
+    sub.value("--older-than", "AGE", "since it was last used, or its run ended (default: 14d)", default="14d")
+    sub.flag("--dry-run", "only say what would go")
+    sub.flag("--json", "print JSON, with each path")
