@@ -24,6 +24,20 @@ def test_a_grant_covers_its_scope_alone_and_is_named_on_the_commit(p):
     assert p.landed() == ["A", "C"]
 
 
+def test_a_wave_can_bring_its_own_grant_which_no_other_wave_gets(p):
+    p.configure()
+    p.plan("A", "B")
+    wave = ("wave", "A", "--budget", "3M", "--grant-until", "+1h")
+    assert "A grant would be given" in p.andon(*wave, "--dry-run").stdout
+    assert "cannot grant" in p.andon(*wave, env=AGENT, exit=3).stderr
+    assert not grants(p)
+    p.andon(*wave, "--name", "no name", exit=2)
+    p.andon(*wave)
+    assert [(each["state"], each["max_tokens"]) for each in grants(p).values()] == [("ended", 3e6), ("active", 3e6)]
+    p.andon("wave", "B", exit=3)
+    assert p.landed() == ["A"]
+
+
 def test_a_grant_needs_all_its_terms_and_no_wildcard(p):
     p.andon("grant", "--scope", "wave", "--until", "+1h", exit=2)
     p.andon("grant", "--scope", "ticket:*", "--max-usd", "1", "--until", "+1h", exit=2)

@@ -8,10 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from andon.api.driving import Outcome, drive, leading
-from andon.api.session import Session
+from andon.api.session import Session, in_agent_shell
 from andon.core import budgets
 from andon.core.draw import Backlog, draw
-from andon.core.errors import UsageError
+from andon.core.errors import ForAHuman, UsageError
 from andon.core.ticket import Ticket, fault_in_id, from_request
 from andon.core.units import Budget
 from andon.core.wave import Named, Overrides, Pick, Wave, WaveEnded, WaveStarted
@@ -42,6 +42,8 @@ class WaveOptions(Struct, frozen=True):
     most_waiting: int | None = None
     priority: Sequence[str] = ()
     overrides: Overrides = Overrides()
+    grant_until: float | None = None
+    """Gives a grant for this wave, capped at its budget."""
 
 
 def default_jobs() -> int:
@@ -143,6 +145,8 @@ def run(
 
 def plan_wave(session: Session, options: WaveOptions) -> tuple[WaveStarted, Backlogs]:
     """Checks the options against the plans, and starts nothing."""
+    if options.grant_until and in_agent_shell():
+        raise ForAHuman("A coding agent cannot grant.", "Leave out --grant-until, or ask your user to start the wave.")
     config = options.overrides.config
     projects = [session.project] if session.is_in_project else find_projects(session.folder, options.priority)
     names = [Path(root).name for root in projects]
@@ -197,12 +201,26 @@ def wave(session: Session, options: WaveOptions, *, only_open: bool = False) -> 
         if len(current) == 1 and not started.named:
             # Among several projects, one that is unfit is passed over. Alone, it is a fault to mend now.
             await preflight.clear(next(iter(current)), Ticket("", ""))
-        opened = open_wave(session.records, started, options.name)
+        opened = _open(session, started, options)
         with leading(crew, opened):
             if not only_open:
                 await WaveDriver(crew, opened.id, preflight, backlogs).drive()
 
     return drive(session, work)
+
+
+def _open(session: Session, started: WaveStarted, options: WaveOptions) -> Wave:
+    if not options.grant_until:
+        return open_wave(session.records, started, options.name)
+    from andon.api import granting
+
+    grant = granting.give(session, ["wave"], started.budget, options.grant_until)
+    try:
+        return open_wave(session.records, started, options.name)
+    except BaseException:
+        # Or it would be left for the next wave.
+        granting.revoke(session, grant.id)
+        raise
 
 
 def _named(argument: str, backlogs: dict[str, Backlog]) -> Named:

@@ -52,7 +52,10 @@ def show_wave(session: Session, options: WaveOptions) -> int:
         ]
         for number, (pick, ticket, budget) in enumerate(played.drawn, 1)
     ]
-    show(grant_lines(session, grants))
+    if grants or not options.grant_until:
+        show(grant_lines(session, grants))
+    if options.grant_until:
+        say(f"A grant would be given for this wave, up to {played.wave.budget} and until {clock(options.grant_until)}.")
     if played.wave.until:
         say(f"No ticket would start after {clock(played.wave.until)}.")
     say(f"With {played.wave.budget} and {count(played.wave.jobs, 'job')}, if each ticket spent its whole budget:")

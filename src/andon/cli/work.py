@@ -61,6 +61,7 @@ def wave(args: Namespace) -> int:
         budget=args.budget,
         until=args.until,
         most_waiting=args.max_waiting,
+        grant_until=args.grant_until,
         priority=[name.strip() for name in (args.priority or "").split(",") if name.strip()],
         overrides=_overrides(args),
     )

@@ -45,6 +45,7 @@ def declare(command: Command) -> None:
     sub.ticket("tickets", "planned", nargs="*", help="[project:]id[@model]")
     _wave_options(sub)
     sub.value("--budget", "AMOUNT", "a ceiling in tokens or money: 800k, 5usd (default: 2M)", "budget")
+    sub.value("--grant-until", "TIME", "let its clean work land unattended until then: 08:00, +10h", "future")
     sub.value("--max-waiting", "N", "draw no more once N changes wait for a signature", "positive")
     sub.value("--priority", "A,B", "projects to draw from first")
     sub.value("--name", "NAME", "the wave's name (default: from the time)")
