@@ -16,7 +16,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from msgspec.structs import replace
+from copies import fill_with_copies
 from playwright.sync_api import Page
 from support.board import Board, chromium
 from support.project import DONE, WRITE, Project
@@ -39,13 +39,7 @@ def prepare(project: Project) -> Records:
     project.plan("LONG", *(f"T{number}" for number in range(9)))
     project.andon("wave", "--budget", "20M", exit=3)
     records = Records(project.state)
-    started, *rest = (event for _, event, _ in records.runs.replay(project.runs()["OLD"]["run"]))
-    with records.transaction():
-        for number in range(RUNS - len(records.standings())):
-            copy = replace(started, ticket=replace(started.ticket, id=f"OLD-{number}"), wave=f"old-{number}")
-            records.waves.add(copy.wave, records.waves[started.wave].started)
-            records.record(f"copy-{number}", copy, *rest)
-            records.runs.known.clear()
+    fill_with_copies(records, project.runs()["OLD"]["run"], RUNS)
     return records
 
 

@@ -1,18 +1,21 @@
 """andon and its peers, each set up to take the same work through the same instant agent."""
 
 import json
-import subprocess
-import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PEERS = {"orkestra": "orkestra-runtime==0.5.5", "grimoire": "grimoire-kit==3.69.0"}
+PACKAGES = {
+    "andon": str(ROOT),
+    "orkestra": "orkestra-runtime==0.5.5",
+    "grimoire": "grimoire-kit==3.69.0",
+    "bernstein": "bernstein==3.23.0",
+}
 
 ANDON_AGENT = """#!/bin/sh
 cat > /dev/null
 case $ANDON_ROLE in
-builder) sleep {seconds}; echo done > "$ANDON_TICKET.txt"; echo '{{"status":"done"}}' ;;
+builder) sleep {seconds}; echo done >> "$ANDON_TICKET.txt"; echo '{{"status":"done"}}' ;;
 *) echo '{{"status":"done","verdict":"approve"}}' ;;
 esac > "$ANDON_REPORT"
 """
@@ -26,30 +29,37 @@ case $brief in
 *'"PlanChallenge"'*) answer='{{"verdict":"accept"}}' ;;
 *'"ReviewVerdict"'*) answer='{{"approve":true}}' ;;
 *'"ReassignmentAdvice"'*) answer='{{"escalate_to_human":true}}' ;;
-*) job=${{brief#*JOB_}}; sleep {seconds}; echo done > "${{job%%_END*}}.txt"; answer=null ;;
+*) job=${{brief#*JOB_}}; sleep {seconds}; echo done >> "${{job%%_END*}}.txt"; answer=null ;;
 esac
 echo '{{"type":"result","status":"ok","final_text":"done","structured":'"$answer"'}}'
 """
 
-PINS = '{"status":"done","pins":{"out":{"contract":"c"}}}'
-
-FLOOR = """
-mkdir ../files ../call; agent=$(command -v fake); export GIT_DIR=$PWD/.git GIT_INDEX_FILE=$PWD/../index; cd ../files
-export GIT_WORK_TREE=$PWD; commit=$(git rev-parse main)
-check_out() { git read-tree --reset -u $commit; git clean -ffdxq; }
-contained() {
-    bwrap --unshare-all --die-with-parent --new-session --cap-drop ALL --ro-bind /usr /usr --symlink usr/bin /bin \\
-        --symlink usr/lib /lib --symlink usr/lib64 /lib64 --proc /proc --dev /dev --tmpfs /tmp --bind . /work \\
-        --ro-bind "$GIT_DIR" /run/git --bind ../call /run/call --ro-bind "$agent" /run/fake --chdir /work \\
-        "$@" </dev/null
-}
-for n in $(seq 0 $(($1 - 1))); do
-    check_out; contained --setenv ANDON_STEP n$n --setenv ANDON_REPORT /run/call/report /run/fake
-    git add --all; commit=$(git commit-tree -m n$n -p $commit "$(git write-tree)")
-    git update-ref refs/heads/floor $commit
-    check_out; contained sh check.sh
+BERNSTEIN_AGENT = """#!/bin/sh
+for prompt; do :; done
+for job in $(echo "$prompt" | grep -o 'JOB_[a-z0-9]*_END' | sort -u); do
+    job=${{job#JOB_}}; sleep {seconds}; echo done > "${{job%_END}}.txt"; git add -A; git commit -qm "$job"
 done
 """
+
+# Prints what pytest would, once the builder has been at work.
+FAILING_SUITE = """[ -e t1.txt ] || exit 0
+awk 'BEGIN {{
+    print "=================================== FAILURES ==================================="
+    for (n = 0; n < {failures}; n++) {{
+        print "_________________________________ test_case_" n " _________________________________"
+        print ">       assert total(" n ") == 0\\nE       AssertionError: off by " n "\\n"
+        print "tests/test_sums.py:" n ": AssertionError"
+        print "----------------------------- Captured stdout call -----------------------------"
+        for (line = 0; line < {size} / {failures} / 40; line++) printf "adding row %12d of sheet %6d\\n", line, n
+    }}
+    print "=========================== short test summary info ============================"
+    for (n = 0; n < {failures}; n++) print "FAILED tests/test_sums.py::test_case_" n " - AssertionError: off by " n
+    print "============================= {failures} failed in 9.00s ============================="
+}}'
+exit 1
+"""
+
+PINS = '{"status":"done","pins":{"out":{"contract":"c"}}}'
 
 PLAIN_CLIS = {
     "claude": 'CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 claude -p "$1"',
@@ -81,38 +91,83 @@ probes = {mode = "off"}
 
 @dataclass(frozen=True)
 class Job:
+    tool: str
     files: dict[str, str]
     agent: str
     command: str
     proof: str = "true"
-    """Passes if the work was done. No tool is taken at its exit code."""
+    """Passes if the work was done, as often as $RUNS says. No tool is taken at its exit code."""
+    prepare: str = ""
+    """Run once beforehand, and not timed."""
+    agent_name: str = "fake"
+
+    def with_files(self, files: dict[str, str]) -> "Job":
+        return replace(self, files=self.files | files)
+
+    def then(self, command: str, proof: str) -> "Job":
+        return replace(self, prepare=self.command, command=command, proof=proof)
 
 
-def _landed(tickets: list[str]) -> str:
-    return " && ".join(f"git cat-file -e main:{name}.txt" for name in tickets)
+def _landed(tickets: list[str], branch: str = "main") -> str:
+    return " && ".join(f'[ "$(git show {branch}:{name}.txt | wc -l)" = $RUNS ]' for name in tickets)
 
 
-def andon(tickets: list[str], seconds: int) -> Job:
+def andon(tickets: list[str], seconds: int, jobs: int = 4) -> Job:
+    """As a user does it by hand: each change is shown before it is signed."""
     files = {"andon.yaml": "agents: {default: {command: [fake]}}\nchecks: {test: sh check.sh}\n"}
-    start = f"andon run 'Write a file' --id {tickets[0]}"
+    start, names = f"andon run 'Write a file' --id {tickets[0]}", " ".join(tickets)
     if len(tickets) > 1:
         files[".andon/plan.yaml"] = json.dumps({"tickets": [{"id": name, "title": name} for name in tickets]})
-        start = "andon wave --jobs 4"
-    # As a user does it: each change is shown before it is signed.
-    shows = "".join(f"andon show {name}; " for name in tickets)
-    return Job(
-        files,
-        ANDON_AGENT.format(seconds=seconds),
-        f"{start}; {shows}andon approve {' '.join(tickets)}",
-        _landed(tickets),
-    )
+        start = f"andon wave --jobs {jobs}"
+    command = f"{start}; andon show {names}; andon approve {names}"
+    return Job("andon", files, ANDON_AGENT.format(seconds=seconds), command, _landed(tickets))
 
 
-def andon_by_grant(tickets: list[str], seconds: int) -> Job:
-    job = andon(tickets, seconds)
-    return Job(
-        job.files, job.agent, "andon grant --scope wave --max-tokens 1M --until +1h; andon wave --jobs 4", job.proof
+def andon_by_grant(tickets: list[str], seconds: int, jobs: int = 4) -> Job:
+    return replace(andon(tickets, seconds), command=f"andon wave --jobs {jobs} --grant-until +1h")
+
+
+def andon_by_earlier_grant(tickets: list[str], seconds: int) -> Job:
+    command = "andon grant --scope wave --max-tokens 1M --until +1h; andon wave --jobs 4"
+    return replace(andon(tickets, seconds), command=command)
+
+
+def andon_with_failures(failures: int, size: int) -> Job:
+    job = andon(["t1"], 0).with_files({"check.sh": FAILING_SUITE.format(failures=failures, size=size)})
+    return replace(job, command="andon run 'Write a file' --id t1", proof="true")
+
+
+def _floor(agent: str, words: str, proof: str) -> Job:
+    return Job("", {"floor.sh": Path(__file__).with_name("floor.sh").read_text()}, agent, f"sh floor.sh {words}", proof)
+
+
+def floor(tickets: list[str], seconds: int) -> Job:
+    words = f"tickets {min(len(tickets), 4)} {' '.join(tickets)}"
+    return _floor(ANDON_AGENT.format(seconds=seconds), words, _landed(tickets))
+
+
+def bernstein(tickets: list[str], seconds: int) -> Job:
+    """It refuses to work on main, needs its loopback, and goes on in the background."""
+    signals = [{"type": "test_passes", "command": "sh check.sh"}]
+    steps = [
+        {"title": name, "description": f"JOB_{name}_END", "role": "backend", "completion_signals": signals}
+        for name in tickets
+    ]
+    shared = {"cli": "generic", "max_agents": 4}
+    files = {
+        "bernstein.yaml": json.dumps(shared | {"goal": "bench", "model": "sonnet", "internal_llm_provider": "none"}),
+        "plan.yaml": json.dumps(shared | {"name": "bench", "stages": [{"name": "s", "steps": steps}]}),
+        ".sdd/runtime/run_config.json": '{"merge_strategy": "direct"}',
+        ".gitignore": ".sdd/\n",
+    }
+    proof = "git cat-file -e " + " && git cat-file -e ".join(f"work:{name}.txt" for name in tickets)
+    loopback = (
+        'import fcntl, socket; fcntl.ioctl(socket.socket(), 0x8914, b"lo".ljust(16, b"\\0") + b"A".ljust(24, b"\\0"))'
     )
+    command = f"python -S -c '{loopback}'; bernstein run plan.yaml --auto-approve; "
+    command += f"for _ in $(seq 3000); do {proof} && break; sleep 0.1; done 2> /dev/null"
+    agent = BERNSTEIN_AGENT.format(seconds=seconds)
+    return Job("bernstein", files, agent, command, proof, "git switch -qc work", "generic-cli")
 
 
 def orkestra(tickets: list[str], seconds: int) -> Job:
@@ -125,7 +180,7 @@ def orkestra(tickets: list[str], seconds: int) -> Job:
     ]
     files = {"SPEC.md": "Write the files.\n", ".orkestra/config.toml": ORKESTRA_CONFIG, ".gitignore": ".orkestra/\n"}
     agent = ORKESTRA_AGENT.format(seconds=seconds, plan=json.dumps({"tasks": tasks}))
-    return Job(files, agent, "orkestra run && orkestra accept --yes", _landed(tickets))
+    return Job("orkestra", files, agent, "orkestra run && orkestra accept --yes", _landed(tickets))
 
 
 def _blueprint(nodes: int) -> dict[str, str]:
@@ -141,9 +196,8 @@ def _blueprint(nodes: int) -> dict[str, str]:
 def andon_chain(nodes: int) -> Job:
     agent = f"""#!/bin/sh\ncat > /dev/null\necho "$ANDON_STEP" > last.txt\necho '{PINS}' > "$ANDON_REPORT"\n"""
     command = "andon flow run bench.blueprint.json --id t1; andon show t1; andon approve t1"
-    return Job(
-        andon(["t1"], 0).files | _blueprint(nodes), agent, command, f"git show main:last.txt | grep -x n{nodes - 1}"
-    )
+    proof = f"git show main:last.txt | grep -x n{nodes - 1}"
+    return Job("andon", andon(["t1"], 0).files | _blueprint(nodes), agent, command, proof)
 
 
 def grimoire_chain(nodes: int) -> Job:
@@ -153,25 +207,9 @@ def grimoire_chain(nodes: int) -> Job:
     agent = "#!/bin/sh\nrest=${1#*dans le fichier }\necho x >> calls.txt\n"
     agent += f"""echo '{PINS}' > "${{rest%%[[:space:]]*}}"\n"""
     command = "grimoire flow run bench.blueprint.json --executor dispatch"
-    return Job(files | _blueprint(nodes), agent, command, f'test "$(wc -l < calls.txt)" = {nodes}')
+    return Job("grimoire", files | _blueprint(nodes), agent, command, f'test "$(wc -l < calls.txt)" = {nodes}')
 
 
-def bare_chain(nodes: int) -> Job:
-    """The git and bubblewrap calls that a node needs, and nothing else."""
-    return Job(
-        {"floor.sh": FLOOR},
-        andon_chain(nodes).agent,
-        f"sh floor.sh {nodes}",
-        f"git show floor:last.txt | grep -x n{nodes - 1}",
-    )
-
-
-def install(folder: Path, python: str) -> list[Path]:
-    """Each in a virtual environment of its own, on the same interpreter, with its bytecode compiled."""
-    uv = Path(sys.executable).with_name("uv")
-    packages = {"andon": str(ROOT), **PEERS}
-    for name, package in packages.items():
-        subprocess.run([uv, "venv", "-q", "-p", python, folder / name], check=True)
-        options = ("-q", "--compile-bytecode", "--reinstall-package", "andon", "-p", folder / name)
-        subprocess.run([uv, "pip", "install", *options, package], check=True)
-    return [folder / name / "bin" for name in packages]
+def floor_chain(nodes: int) -> Job:
+    proof = f"git show floor/n{nodes - 1}:last.txt | grep -x n{nodes - 1}"
+    return _floor(andon_chain(nodes).agent, f"chain {nodes}", proof)

@@ -1,143 +1,144 @@
-"""andon's own overhead beside its peers', and its first request beside each plain CLI's.
+"""andon's own overhead beside its peers' and a floor: a bare script of the git and bubblewrap calls.
 
-.venv/bin/python benchmarks/peers.py [--python python3.12] [--rounds 5] [PART…]
+.venv/bin/python benchmarks/peers.py [--rounds 5] [PART…]
 """
 
 import argparse
-import json
-import os
-import statistics
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+
 import contenders
-from contenders import ROOT, Job
+import thrift
+from bench import Bench, find_python, require_tools
+from contenders import Job
+from copies import fill_with_copies
 
-sys.path.append(str(ROOT / "tests"))
-from support.clis import CLIS, RealCli
-from support.model_server import MockModel
-
-REQUEST = "Add a word count to the status bar"
+from andon.engine.records import Records
 
 
-class Bench:
-    def __init__(self, folder: Path, python: str, rounds: int) -> None:
-        self.folder, self.rounds = folder, rounds
-        self.path = os.pathsep.join([*map(str, contenders.install(folder, python)), "/usr/bin", "/bin"])
+def _tickets(number: int) -> list[str]:
+    return [f"t{each}" for each in range(1, number + 1)]
 
-    def repository(self, job: Job) -> tuple[Path, dict[str, str]]:
-        """Fresh, with an empty environment and a throw-away home."""
-        place = Path(tempfile.mkdtemp(dir=self.folder))
-        files = {f"repo/{name}": text for name, text in {"check.sh": "true\n", **job.files}.items()}
-        files |= {"bin/fake": job.agent, "home/.gitconfig": "[user]\nname = Bench\nemail = bench@example.invalid\n"}
-        for name, text in files.items():
-            (place / name).parent.mkdir(parents=True, exist_ok=True)
-            (place / name).write_text(text)
-        (place / "bin/fake").chmod(0o755)
-        env = {"HOME": str(place / "home"), "PATH": f"{place / 'bin'}{os.pathsep}{self.path}", "LANG": "C.UTF-8"}
-        start = "git init -qb main && git add -A && git commit -qm start"
-        subprocess.run(start, shell=True, cwd=place / "repo", env=env, check=True)
-        return place / "repo", env
 
-    def time(self, job: Job) -> dict[str, float]:
-        repo, env = self.repository(job)
-        apart = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
-        stopwatch = [sys.executable, "-S", str(Path(__file__).with_name("stopwatch.py")), job.command]
-        done = subprocess.run([*apart, *stopwatch], cwd=repo, env=env, capture_output=True, text=True, timeout=300)
-        if subprocess.run(job.proof, shell=True, cwd=repo, env=env, capture_output=True).returncode:
-            sys.exit(f"`{job.command}` did not do its work:\n{done.stderr[-3000:]}")
-        return dict(json.loads(done.stdout))
-
-    def race(self, title: str, jobs: dict[str, Job], ideal: float = 0) -> None:
-        """Interleaved, so that a busy moment costs each the same. The last is the one to beat."""
-        rounds = [{name: self.time(job) for name, job in jobs.items()} for _ in range(self.rounds)]
-        print(f"\n{title} (medians of {self.rounds}, load {os.getloadavg()[0]:.1f})")
-        walls = {name: statistics.median(each[name]["wall"] for each in rounds) - ideal for name in jobs}
-        cpus = {name: statistics.median(each[name]["cpu"] for each in rounds) for name in jobs}
-        *_, peer = jobs
-        for name in jobs:
-            wall, cpu = walls[name] / walls[peer], cpus[name] / cpus[peer]
-            print(f"  {name:<24} {walls[name]:6.2f} s ({wall:.2f})   CPU {cpus[name]:6.2f} s ({cpu:.2f})")
+def _each_tool(tickets: int, seconds: int) -> dict[str, Job]:
+    makers = {"andon, shown and signed": contenders.andon, "floor": contenders.floor, "Orkestra": contenders.orkestra}
+    if tickets > 1:
+        makers = {"andon, wave --grant-until": contenders.andon_by_grant} | makers
+    return {name: make(_tickets(tickets), seconds) for name, make in makers.items()}
 
 
 def ticket(bench: Bench) -> None:
-    jobs = {"andon": contenders.andon(["t1"], 0), "Orkestra": contenders.orkestra(["t1"], 0)}
-    bench.race("One ticket, instant agent, to the merge", jobs)
+    bench.race("One ticket, instant agent, to the merge", _each_tool(1, 0))
 
 
 def wave(bench: Bench) -> None:
-    tickets = [f"t{number}" for number in range(10)]
-    jobs = {
-        "andon, by grant": contenders.andon_by_grant(tickets, 2),
-        "andon, ten shown, signed": contenders.andon(tickets, 2),
-        "Orkestra": contenders.orkestra(tickets, 2),
-    }
+    jobs = {"andon, grant and then wave": contenders.andon_by_earlier_grant(_tickets(10), 2)} | _each_tool(10, 2)
     bench.race("Ten tickets of 2 s, 4 jobs, time over the ideal 6 s", jobs, ideal=6)
+
+
+def suite(bench: Bench) -> None:
+    jobs = {name: job.with_files({"check.sh": "sleep 10\n"}) for name, job in _each_tool(10, 0).items()}
+    places = {name: bench.place(job) for name, job in jobs.items()}
+    bench.race("Ten tickets with a suite that sleeps for 10 s, 4 jobs", places, rounds=1)
+    for name, place in places.items():
+        if runs := len(list(place.state.glob("checks/*.log"))):
+            print(f"  {name:<32} {runs} runs of the suite, the base's included")
+
+
+def status(bench: Bench) -> None:
+    andon, orkestra = contenders.andon(["t1"], 0), contenders.orkestra(["t1"], 0)
+    words = {"status": "t1", "--help": "COMMAND", "show t1": "t1.txt"}
+    jobs = {each: andon.then(f"andon {each} > ../said", f"grep {word} ../said") for each, word in words.items()}
+    places = {f"andon {each}": bench.place(job) for each, job in jobs.items()}
+    for each in ("status", "show t1"):
+        job = replace(jobs[each], proof="grep -e OLD -e t1.txt ../said")
+        places[f"andon {each}, 10,000 runs"] = place = bench.place(job)
+        records = Records(place.state)
+        fill_with_copies(records, records.standings()[0].run, 10_000)
+        records.journal.db.close()
+    places["orkestra status"] = bench.place(orkestra.then("orkestra status > ../said", "grep t1 ../said"))
+    bench.race("Looking, after one ticket", places, rounds=3 * bench.rounds)
+
+
+def large(bench: Bench) -> None:
+    files = {f"src/{n // 2000}/{n // 40}/file{n}.txt": f"Line of file {n}.\n" * 50 for n in range(50_000)}
+    places = {name: bench.place(job.with_files(files)) for name, job in _each_tool(1, 0).items()}
+    bench.race("The first ticket in a repository of 50,000 files", places, rounds=1)
+    bench.race("A later one, with a warm pool", places)
+
+
+def many(bench: Bench) -> None:
+    sizes = {f"{number} tickets": number for number in (200, 20)}
+    jobs = {name: contenders.andon_by_grant(_tickets(number), 0, jobs=32) for name, number in sizes.items()}
+    for name, timing in bench.race("Instant agents, 32 jobs", jobs, rounds=1).items():
+        print(f"  each of {name:<24} {timing.wall / sizes[name]:7.3f} s          CPU {timing.cpu / sizes[name]:7.3f} s")
+    jobs = {f"agents of {seconds} s": contenders.andon_by_grant(_tickets(32), seconds, jobs=32) for seconds in (35, 5)}
+    long, short = bench.race("32 tickets, 32 jobs", jobs, rounds=1).values()
+    print(f"  while 32 agents work: {(long.cpu - short.cpu) / 30:.1%} of a core")
 
 
 def chain(bench: Bench) -> None:
     makers = {
         "andon": contenders.andon_chain,
+        "floor": contenders.floor_chain,
         "grimoire-kit": contenders.grimoire_chain,
-        "bare script": contenders.bare_chain,
     }
-    bench.race("A chain of 100 nodes", {name: make(100) for name, make in makers.items()})
+    bench.race("A chain of 100 nodes", {name: make(100) for name, make in makers.items()}, rounds=1)
 
 
 def long_chain(bench: Bench) -> None:
-    bench.race(
-        "A chain of 1,000 nodes, beside one of 100", {f"andon, {n}": contenders.andon_chain(n) for n in (1000, 100)}
-    )
+    jobs = {f"andon, {nodes}": contenders.andon_chain(nodes) for nodes in (1000, 100)}
+    bench.race("A chain of 1,000 nodes, beside one of 100", jobs, rounds=1)
 
 
 def plan(bench: Bench) -> None:
     entries = (
         f"  - id: T{n}\n    title: Ticket number {n}\n    after: [{f'T{n // 2}' * (n > 9)}]\n" for n in range(5000)
     )
-    job = contenders.andon(["t1"], 0)
-    files = job.files | {".andon/plan.yaml": "tickets:\n" + "".join(entries)}
-    bench.race("A plan of 5,000 tickets, ready to draw", {"andon": Job(files, job.agent, "andon wave --dry-run")})
+    job = contenders.andon(["t1"], 0).with_files({".andon/plan.yaml": "tickets:\n" + "".join(entries)})
+    job = replace(job, command="andon wave --dry-run > ../said", proof="grep T0 ../said")
+    bench.race("A plan of 5,000 tickets, ready to draw", {"andon": job})
 
 
-def first_request(bench: Bench) -> None:
-    print("\nThe first request to the model, brief and schema included, beside the plain CLI's")
-    for name, cli in CLIS.items():
-        # The plain one runs as a `command`, so that it too reaches nothing but the scripted model.
-        plain = {"command": ["sh", "-c", f"exec < /dev/null\n{contenders.PLAIN_CLIS[name]}", "sh", REQUEST]}
-        own, theirs = (_first_request(bench, cli, agent) for agent in ({"cli": name}, plain))
-        print(f"  {name:<24} {own:6} bytes, plain {theirs:6} ({own / theirs:.2f})")
-
-
-def _first_request(bench: Bench, cli: RealCli, agent: dict[str, object]) -> int:
-    with MockModel([{"match": "", "steps": [{"text": "Done."}]}]) as model:
-        variables = cli.vendor.variables(model)
-        sandbox = {"ports": [model.server_port], "env": list(variables)} if "command" in agent else {}
-        settings = {"agents": {"default": agent}, "checks": {"test": "sh check.sh"}, "sandbox": sandbox}
-        repo, env = bench.repository(Job({"andon.yaml": json.dumps(settings)}, "", ""))
-        env |= variables | {"PATH": f"{cli.install(repo.parent / 'bin')}:{env['PATH']}"}
-        subprocess.run(["andon", "run", REQUEST], cwd=repo, env=env, stdin=subprocess.DEVNULL, capture_output=True)
-    return int(next(each["bytes"] for each in model.requests if each["tools"]))
+def bernstein(bench: Bench) -> None:
+    if not bench.has("bernstein"):
+        print("\nBernstein could not be installed, and is left out.")
+        return
+    jobs = {"andon": contenders.andon(["t1"], 0), "Bernstein": contenders.bernstein(["t1"], 0)}
+    bench.race("One ticket, instant agent, to the merge", jobs, rounds=1)
 
 
 PARTS: dict[str, Callable[[Bench], None]] = {
     "ticket": ticket,
     "wave": wave,
+    "status": status,
     "plan": plan,
+    "large": large,
+    "many": many,
+    "suite": suite,
     "chain": chain,
     "long-chain": long_chain,
-    "bytes": first_request,
+    "bernstein": bernstein,
+    "brief": thrift.fix_brief,
+    "proxy": thrift.proxy,
+    "bytes": thrift.first_request,
 }
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
-    parser.add_argument("--python", default="3.12", help="Orkestra needs 3.12 or later")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("parts", nargs="*", default=list(PARTS), metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--python", help="the interpreter for every tool (default: a 3.12 on PATH, or uv's or pyenv's)")
+    parser.add_argument("--rounds", type=int, default=5, help="of the short parts; the long ones run once")
     args = parser.parse_args()
+    if unknown := [part for part in args.parts if part not in PARTS]:
+        parser.error(f"there is no part '{unknown[0]}'. Choose among: {', '.join(PARTS)}")
+    require_tools()
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(Path(scratch), args.python, args.rounds)
+        bench = Bench(Path(scratch), find_python(args.python), args.rounds)
         for part in args.parts:
             PARTS[part](bench)
