@@ -45,7 +45,7 @@ def _tell(run: Run, event: e.RunEvent) -> Line | None:
         case e.StepStarted(address, model, effort, continues) if role := run.live[address.key].role:
             how = ("goes on" if continues else "starts") + " on the conflict" * address.phase.endswith("resolve")
             how += f" in {_short(component)}" if (component := run.live[address.key].component) else ""
-            how += f" on its fallback, {agent_of(run, run.live[address.key]).program}" if event.fallback else ""
+            how += f" with its fallback, {agent_of(run, run.live[address.key]).program}" if event.fallback else ""
             return _line(address.path, f"{role} {how}", dim(f"  {model}, {effort} effort"))
         case e.StepFinished(address, result) if attempt := run.latest.get(address.key):
             return _line(address.path, *_result(attempt, result))
