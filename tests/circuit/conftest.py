@@ -66,7 +66,7 @@ class Monorepo:
             "builder": CODE + DONE,
             "reviewer": APPROVE,
         }
-        own = {folder: each | (components or {}).get(folder, {}) for folder, each in COMPONENTS.items()}
+        own = COMPONENTS | {folder: COMPONENTS.get(folder, {}) | each for folder, each in (components or {}).items()}
         settings = {"components": own, "env": {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}, **(config or {})}
         self.p.configure(PYTEST, config=settings, **usual | roles)
 

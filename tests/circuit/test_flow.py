@@ -3,6 +3,12 @@
 from support.project import APPROVE, DONE, report
 
 MONEY, CART, SHOP = "libs/money", "libs/cart", "apps/shop"
+BREAKS_ITS_USERS = """cat >> libs/money/money.py <<END
+_cents = cents
+cents = lambda text: _cents(text) if text == "1.5" else 0
+END
+"""
+FOLLOWS = 'sed -i "s/money.cents/money._cents/" libs/cart/cart.py\n'
 
 
 def refusal(*findings):
@@ -34,7 +40,8 @@ def test_missing_components_and_unsettled_questioning_go_to_a_human(mono):
     assert p.states() == {"T1": "questioning"}
     assert p.roles() == ["explorer", *["questioner", "lead"] * 4]
 
-    shown = p.andon("answer", "T1", "Round down, and go on.", exit=3) and p.andon("show", "T1").stdout
+    p.andon("answer", "T1", "Round down, and go on.", exit=3)
+    shown = p.andon("show", "T1").stdout
     assert mono.writers() == [("tester", MONEY), ("builder", MONEY), ("tester", CART), ("builder", CART)]
     assert '"plan": "Round down."' in p.brief("turns[1]/build-1")
     assert "And odd cents?" in shown and shown.count("Drop floats") == 1
@@ -50,12 +57,7 @@ def test_disagreement_goes_to_a_human_at_once_and_a_note_then_brings_no_code_bef
 
 def test_another_components_red_goes_to_its_builder_and_an_unlisted_ones_stops_the_run(mono):
     p = mono.p
-    # Its own old test is kept green, and its users are not.
-    breaks = (
-        "printf '\\n_cents = cents\\ncents = lambda t: _cents(t) if t == \"1.5\" else 0\\n' >> libs/money/money.py\n"
-    )
-    mends = 'sed -i "s/money.cents/money._cents/" libs/cart/cart.py\n'
-    mono.configure(builder=mono.CODE + mono.by_call(breaks, "") + DONE, fixer=mends + DONE)
+    mono.configure(builder=mono.CODE + mono.by_call(BREAKS_ITS_USERS, "") + DONE, fixer=FOLLOWS + DONE)
     mono.run(MONEY, exit=1)
     run = p.show()
     assert run["stop"] == "checks" and "No listed component owns this red" in run["detail"]
@@ -64,8 +66,8 @@ def test_another_components_red_goes_to_its_builder_and_an_unlisted_ones_stops_t
 
     # Added, it starts with a red test, whichever role the note names.
     p.andon("revise", "T1", "--note", "builder libs/kart: follow", exit=2)
-    mono_fix = p.andon("revise", "T1", "--note", f"builder {CART}: follow the change", exit=1)
-    assert mono.writers()[2:] == [("tester", CART), *[("fixer", CART)] * 3], mono_fix.stdout
+    p.andon("revise", "T1", "--note", f"builder {CART}: follow the change", exit=1)
+    assert mono.writers()[2:] == [("tester", CART), *[("fixer", CART)] * 3]
     assert "test_total" in (brief := p.brief("restart/fix-1")) and mono.SECRET not in brief
     assert p.show()["stop"] == "checks"
 
@@ -143,3 +145,34 @@ def test_an_exploration_changes_nothing_and_its_proposals_can_be_accepted(mono):
     p.andon("add", "3", "--from", "T1", exit=2)
     added = p.andon("add", "1", "--from", "T1").stdout.strip()
     assert MONEY in (planned := p.andon("plan", added).stdout) and "half(4) is 2" in planned
+
+
+def test_with_the_projects_checks_alone_a_later_components_red_waits_for_its_turn(mono):
+    p = mono.p
+    mono.configure(
+        components={folder: {"checks": {}} for folder in (MONEY, CART, SHOP)},
+        builder=mono.CODE + mono.by_call(BREAKS_ITS_USERS, "") + DONE,
+        fixer=FOLLOWS + DONE,
+    )
+    mono.run(MONEY, CART)
+    assert mono.writers()[1:] == [("builder", MONEY), ("tester", CART), ("builder", CART), ("fixer", CART)]
+    assert "cart.total(" in (brief := p.brief("turns[1]/fix/fix-1")) and "print_receipt" not in brief
+
+
+def test_a_declared_component_may_be_new_and_its_regulator_is_not_confined(mono):
+    p = mono.p
+    sees = report(note="It could see the shop.", restart="build")
+    mono.configure(
+        config={"params": {"regulator": True}, "checks": {"test": "true"}},
+        components={"libs/tax": {"checks": {"test": "python -m unittest discover -s tests"}}},
+        tester="mkdir -p libs/tax/tests\n" + mono.TEST + report(new_modules=["tax"]),
+        builder=mono.by_call(report(status="blocked"), mono.CODE + DONE),
+        regulator=f"test -e {SHOP}/shop.py && {sees}",
+    )
+    mono.run("libs/tax")
+    assert p.states() == {"T1": "waiting"} and "regulator" in p.roles()
+
+
+def test_the_demo_shows_it(p):
+    said = p.andon("demo", "--flow", "circuit").stdout
+    assert "fixer starts in cart" in said and "merged into main" in said

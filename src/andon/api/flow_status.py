@@ -36,6 +36,7 @@ class StepStatus(Struct):
     acceptance: str | None
     """`executed`, `unrunnable`, or `judged` when only an agent's or a human's word is behind it."""
     needs_review: bool
+    component: str | None
 
 
 class Contract(Struct):
@@ -115,6 +116,7 @@ def _status(run: Run, path: str, step: Step, state: str, attempts: list[Attempt]
         doubts=list(report.unverified) if report else [],
         acceptance=_acceptance(attempts) if verdict and not (step.flow and not step.accept) else None,
         needs_review=bool(step.caution and verdict),
+        component=attempts[-1].component if attempts else None,
     )
 
 
@@ -127,7 +129,7 @@ def _acceptance(attempts: list[Attempt]) -> str | None:
 
 def last_refusal(run: Run) -> LastRefusal | None:
     for attempt in reversed(run.attempts):
-        if attempt.result and attempt.outcome not in (*PASSING, *_NO_VERDICT):
+        if attempt.result and attempt.outcome not in (*PASSING, *_NO_VERDICT, "assigned"):
             return LastRefusal(attempt.address.path, attempt.result.outcome, attempt.result.detail)
     return None
 

@@ -54,7 +54,7 @@ def _row(step: api.StepStatus) -> Line:
     models = " → ".join(dict.fromkeys(step.models))
     by = f"{step.role} ({step.agent}), {models}" if models else step.role or ""
     return [
-        bold(step.step),
+        bold(step.step + f" ({step.component})" * bool(step.component)),
         Styled(step.state, _STYLES.get(step.state, "dim")),
         str(step.attempts or ""),
         step.verdict or "",

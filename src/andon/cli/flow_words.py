@@ -91,6 +91,8 @@ def details(step: Step) -> Iterator[str]:
         yield f"runs {condition(step.condition)}"
     if step.first:
         yield _joined(f"first on {_tuning(step.first)}", step.first.condition and condition(step.first.condition))
+    if step.component:
+        yield f"confined to {step.component}"
     if step.inputs:
         yield "takes " + ", ".join(f"{name} = {value}" for name, value in step.inputs.items())
     if step.outputs:
@@ -130,6 +132,7 @@ def _children(step: Step) -> str:
         items = f"{step.each} side by side"
     else:
         items = f"one for each of {step.each}, {step.most} at most"
+    items = _joined(items.replace(" side by side", ""), "in turn") if step.in_turn else items
     return _joined(items, step.at_once and f"{step.at_once} at a time") + f"; {_COMBINED[step.combine]}"
 
 

@@ -67,9 +67,14 @@ def inputs_of(frame: Frame, step: Step) -> dict[str, Any]:
 
 
 def component_of(visit: Visit) -> str | None:
-    """That of the innermost step which names one. A step with `each` names one for each child, and has none itself."""
+    """That of the innermost step which names one. A step with `each` names one for each child, and has none itself.
+
+    A regulator reads the whole repository, wherever the stop is.
+    """
     child: Frame | None = None
     for each in visit.lineage():
+        if each.name == each.frame.flow.regulator:
+            return None
         is_by_item = each.step.each is not None and (reference(each.step.component) or "").partition(".")[0] == ITEM
         if each.step.component and (frame := child if is_by_item else each.frame):
             return as_text(resolve(frame, each.step.component))

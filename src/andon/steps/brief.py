@@ -35,7 +35,7 @@ _OF_RULES = {
 _OF_THE_SEAL = {
     "tester": "What you change is proved again on the old code, and the signer is shown the difference.",
     "writer": "Make them pass. They are locked, as are existing tests, fixtures and the settings of the checks: a "
-    "change to any stops the ticket. You may add test files of your own. If a locked file is wrong or has to change, "
+    "change to any stops the ticket. If a locked file is wrong or has to change, "
     "leave it and say which and why under `wrong_test`, which goes to the tester.",
     "reader": "Code saw each fail before the change and pass after it. Judge whether they test what was asked, and "
     "whether the code does more than satisfy them.",
@@ -170,7 +170,9 @@ def _proofs(request: Request) -> Iterator[str]:
         tests = [f"{test.name}: {test.why if test.was_red else 'green already'}" for test in request.seal.tests]
         files = _names(tuple(request.seal.files), _MOST_NAMES)
         yield f"## The sealed tests, in {files}\n\nBefore the change:\n{_bullets(listed(tests, _MOST_NAMES))}"
-        yield _OF_THE_SEAL[side]
+        yield _OF_THE_SEAL[side] + " You may add test files of your own." * (
+            side == "writer" and not request.is_confined
+        )
 
 
 def _to_fix(request: Request) -> Iterator[str]:

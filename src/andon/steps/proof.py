@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from andon.checks.cases.case import Case
 from andon.checks.cases.declared import declared
 from andon.checks.cases.reasons import Code
 from andon.checks.cases.weighing import Written, weigh
@@ -88,8 +89,7 @@ async def attempt(
         runs = [await subject.list_tests(fresh=request.fresh) for subject in subjects]
         named = [(subject, run) for subject, run in zip(subjects, runs, strict=True) if run.cases]
         old_suites, _ = given_files(suites, [each.path for each in runnable if each.existed])
-        olds = (Subject(shop, request.sites, HOME, check, before).on_base() for check in old_suites)
-        on_base = [case for subject in olds for case in (await subject.list_tests()).cases]
+        on_base = await _as_it_was(shop, request, folder, old_suites)
     except NoResult as doubt:
         return Result(doubt.outcome, f"The tests gave no result: {doubt.reason}.")
     except DependencyError as error:
@@ -117,6 +117,24 @@ async def attempt(
     detail = f"{count(red, 'test')} red" + f", {len(proof.tests) - red} expected green" * (red < len(proof.tests))
     sealed = replace(seal, proofs=seal.proofs | {folder: proof})
     return Result("done", f"{detail}; sealed", outputs={"tests_only": not red}, seal=sealed)
+
+
+async def _as_it_was(shop: Workshop, request: Request, folder: str, suites: list[Check]) -> list[Case]:
+    """The tests with none of the ticket's work in that folder. What its work elsewhere did is not this tester's."""
+    store, span = _store(shop, request), request.change[HOME]
+    edits, _ = await blocking(_sides, store, request, folder)
+    tree = span.start.tree if folder == "." else await blocking(store.without, span.tip.tree, edits)
+    tip = span.start if tree == span.start.tree else await blocking(store.commit, tree, [span.start.commit], "Before")
+    change = {name: Span(each.start, tip if name == HOME else each.start) for name, each in request.change.items()}
+    cases = list[Case]()
+    for check in suites:
+        try:
+            cases += (await Subject(shop, request.sites, HOME, check, change).list_tests()).cases
+        except NoResult:
+            is_new = folder != "." and not await blocking(store.git, "ls-tree", tree, "--", folder)
+            if not is_new:
+                raise
+    return cases
 
 
 def sheet_folders(request: Request) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from andon.checks.sections import leaf, split_sections
 from andon.core.components import BUILDER, TESTER, WHOLE, Aim, Layout, aim_of
 from andon.core.requests import Request
 from andon.core.results import CheckResult, Finding, Report, Result
@@ -31,7 +32,7 @@ async def dispatch(context: Context, given: list[str] | None = None, last: str |
     owners = await _owners(context, layout, red)
     # Providers come first, and what their users suffer may follow from them. The checks will tell what is left.
     for folder in layout.up_to(request.component) if request.component else layout.listed:
-        if own := tuple(replace(each, cached=True) for at, each in owners if layout.answerable_for(at) == folder):
+        if own := tuple(_share(each, layout, folder) for at, each in owners if layout.answerable_for(at) == folder):
             return _assign(request, layout, Aim(BUILDER, folder), Result("", checks=own), [_RED])
     if request.component:
         return _assign(request, layout, Aim(BUILDER, request.component), Result("", checks=tuple(red)), [_RED])
@@ -41,8 +42,18 @@ async def dispatch(context: Context, given: list[str] | None = None, last: str |
     return Result("red", f"No listed component owns this red: {names}.{hint}", outputs={"given": [_RED]})
 
 
+def _share(check: CheckResult, layout: Layout, folder: str) -> CheckResult:
+    """Without the failures of other components, which would show their tests."""
+    output, wanted = check.output, set(map(leaf, check.failed))
+    others = [f"{each}/" for each in layout.components if folder != WHOLE and each not in (folder, WHOLE)]
+    for section in split_sections(output):
+        if section.test and section.test not in wanted and any(each in section.body for each in others):
+            output = output.replace(section.body, "")
+    return replace(check, cached=True, output=output)
+
+
 def _assign(request: Request, layout: Layout, aim: Aim, cause: Result, given: list[str]) -> Result:
-    about = f": {cause.report.findings[0]}" if cause.report else "."
+    about = f": {cause.report.findings[0]}" if cause.report else ""
     if aim.role == _TICKET:
         return Result("refused", f"The reviewer disputes the ticket itself{about}", outputs={"given": given})
     if aim.role not in (TESTER, BUILDER) or aim.component not in layout.listed:
@@ -77,7 +88,7 @@ def _sealed_by(request: Request, referral: str, current: str | None) -> str:
     proofs = request.seal.proofs if request.seal else {}
 
     def weight(folder: str) -> tuple[bool, bool, bool]:
-        names = (re.split(r"::| > ", test.name)[-1] for test in proofs[folder].tests)
+        names = (leaf(test.name).rpartition(".")[2] for test in proofs[folder].tests)
         is_named = any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", referral) for name in names)
         return any(path in referral for path in proofs[folder].files), is_named, folder == current
 
