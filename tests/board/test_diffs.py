@@ -6,6 +6,7 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from andon.api import syntax
 from andon.api.diff import parse
 from andon.board.diffs import Painter
 
@@ -26,3 +27,9 @@ def test_every_line_is_shown_as_it_is(lines, name, is_split):
         (old, new, html.unescape(re.sub(r'<b class="[a-z ]+">|</b>|</?mark>', "", code))) for old, new, code in cells
     }
     assert shown == {(str(line.old or ""), str(line.new or ""), line.text) for line in file.hunks[0].lines}
+
+
+def test_a_lexer_that_takes_too_long_leaves_the_rest_plain(monkeypatch):
+    assert ("keyword", "return") in syntax.coloured("a.py", ["return 1"])[0]
+    monkeypatch.setattr(syntax, "_MOST_SECONDS", -1)
+    assert syntax.coloured("a.py", ["return 1"]) == [[("", "return 1")]]

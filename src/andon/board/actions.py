@@ -42,6 +42,7 @@ class Form(Struct):
     tickets: list[str] = []
     budget: str = ""
     jobs: str = ""
+    draws: str = ""
 
 
 class Deed(Struct):
@@ -122,7 +123,8 @@ def _start(desk: Desk, form: Form, verb: str) -> Deed:
     if form.project not in watching.projects(desk.session()):
         raise UsageError("The board knows no such project.", "Start the board in it.")
     options = [f"--{name}={value}" for name, value in (("budget", form.budget), ("jobs", form.jobs)) if value]
-    if verb == "wave" and not form.tickets:
+    options += ["--continue"] * bool(form.draws)
+    if verb == "wave" and not (form.tickets or form.draws):
         raise UsageError("No ticket is chosen.", "Tick at least one.")
     words = ["wave", *options, "--", *form.tickets] if verb == "wave" else ["run", *options, "--", _worded(form.text)]
     return Deed("Started.", "/waves/{}", form.project, words, WaveStarted)

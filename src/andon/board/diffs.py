@@ -3,44 +3,21 @@
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from html import escape
-from os.path import basename
 
 from markupsafe import Markup
-from pygments.lexer import Lexer
-from pygments.lexers import find_lexer_class_for_filename
-from pygments.token import Token, _TokenType
 
 from andon.api.diff import DiffLine, FileDiff, Hunk
 from andon.api.sections import Remark
+from andon.api.syntax import Pieces, coloured
 from andon.core.text import SPELT_OUT
 
 _FIRST_COLOURED, _MOST_COLOURED = 400, 30_000
 """Lines. Lexing is most of what a long diff costs, so its page is read before the rest of the colours come."""
-_LONGEST_COLOURED = 500
-"""Some lexers take time that grows steeply with the length of a line."""
 _BLOCK = 100
 """Rows that the browser lays out together, and only when they come near the screen."""
 _SIGNS = {"+": "add", "-": "del", " ": "same", "\\": "remark"}
-_COLOURS = {
-    Token.Comment: "c",
-    Token.Keyword: "k",
-    Token.Operator.Word: "k",
-    Token.Name.Tag: "k",
-    Token.String: "s",
-    Token.Number: "n",
-    Token.Name.Builtin: "n",
-    Token.Name.Attribute: "n",
-    Token.Name.Function: "f",
-    Token.Name.Class: "f",
-    Token.Name.Decorator: "f",
-    Token.Generic.Heading: "f",
-}
 _UNSEEN = re.compile(SPELT_OUT)
-
-Pieces = list[tuple[str, str]]
-"""One line's text, each part with its colour."""
 
 
 class Painter:
@@ -94,37 +71,11 @@ def _pairs(lines: Sequence[DiffLine]) -> Iterator[tuple[int | None, int | None]]
 def _coloured(path: str, lines: Sequence[DiffLine]) -> list[Pieces]:
     """The old text and the new are lexed apart, since together they are not a program."""
     pieces: list[Pieces] = [[("", line.text)] for line in lines]
-    if lines and (lexer := _lexer(basename(path))):
-        for sign in "-+" if any(line.sign == "-" for line in lines) else "+":
-            side = [at for at, line in enumerate(lines) if line.sign in (sign, " ")]
-            side = [at for at in side if len(lines[at].text) <= _LONGEST_COLOURED]
-            for at, lexed in zip(side, _lexed(lexer, "".join(f"{lines[at].text}\n" for at in side)), strict=False):
-                # What is signed must be what is shown, whatever a lexer makes of it.
-                if "".join(text for _, text in lexed) == lines[at].text and not _UNSEEN.search(lines[at].text):
-                    pieces[at] = lexed
+    for sign in "-+" if any(line.sign == "-" for line in lines) else "+":
+        side = [at for at, line in enumerate(lines) if line.sign in (sign, " ")]
+        for at, lexed in zip(side, coloured(path, [lines[at].text for at in side]), strict=True):
+            pieces[at] = lexed
     return pieces
-
-
-@lru_cache(1000)
-def _lexer(name: str) -> Lexer | None:
-    found = find_lexer_class_for_filename(name)
-    return found() if found else None
-
-
-def _lexed(lexer: Lexer, source: str) -> Iterator[Pieces]:
-    line: Pieces = []
-    tokens = lexer.get_tokens_unprocessed(source)
-    for colour, run in itertools.groupby(tokens, lambda token: _colour(token[1])):
-        *ended, rest = "".join(text for _, _, text in run).split("\n")
-        for text in ended:
-            yield [*line, (colour, text)]
-            line = []
-        line.append((colour, rest))
-
-
-@lru_cache(1000)
-def _colour(kind: _TokenType) -> str:
-    return next((_COLOURS[each] for each in reversed(kind.split()) if each in _COLOURS), "")
 
 
 def _emphasised(old: str, new: str, *sides: Pieces) -> tuple[Pieces, ...]:

@@ -25,7 +25,7 @@ function placeOf(line) {
 
 function commentOn(line) {
   const place = placeOf(line);
-  let box = $$(".comment").find((each) => each.place.key === place.key);
+  let box = $$(".draft").find((each) => each.place.key === place.key);
   if (!box) {
     box = Object.assign($("#comment").content.firstElementChild.cloneNode(true), { place });
     $("textarea", box).oninput = (event) => keep(place, event.target.value);
@@ -43,7 +43,7 @@ function startComment(line) {
 function uncomment(button) {
   const { place } = button.parentNode;
   keep(place, "");
-  for (const each of $$(".comment, .drafts li")) if (each.place.key === place.key) each.remove();
+  for (const each of $$(".draft, .drafts li")) if (each.place.key === place.key) each.remove();
 }
 
 function listComments(dialog) {

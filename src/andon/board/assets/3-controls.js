@@ -60,7 +60,7 @@ addEventListener("keydown", (event) => {
   const isCommand = event.metaKey || (event.ctrlKey && !event.altKey);
   if (key === "Enter" && isCommand && form?.checkVisibility()) form.requestSubmit();
   else if ((key === "Escape" || (key === "Enter" && isCommand)) && isTyping && !target.closest("dialog")) {
-    if (!target.value.trim()) target.closest(".comment")?.remove();
+    if (!target.value.trim()) target.closest(".draft")?.remove();
     target.blur();
   } else if (isTyping || isCommand || $("dialog[open]")) return;
   else if (Object.hasOwn(moves, key)) moves[key]();
