@@ -114,6 +114,8 @@ def test_the_app_is_brought_to_each_state_measured_and_stopped(p):
     page = """<input data-testid=name><button data-testid=add>Add</button><p>Loading</p><script>
     const [field, button, note] = document.querySelectorAll("input, button, p");
     fetch("/api").then(() => note.textContent = "Ready");
+    if (localStorage.seen || sessionStorage.seen || document.cookie) throw new Error("an earlier shot shows");
+    localStorage.seen = sessionStorage.seen = document.cookie = "seen=1";
     button.onclick = () => { note.textContent = "Added " + field.value; undefinedName; };
     </script>"""
     states = {

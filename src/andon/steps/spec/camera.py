@@ -51,7 +51,8 @@ def main() -> None:
     try:
         with launched(app) if app["command"] else nullcontext(app["url"]) as url, sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=plan["browser"], args=["--disable-gpu"])
-            seen["faults"] = [shoot(browser, url, each, folder / f"{n}.png") for n, each in enumerate(plan["shots"])]
+            page = browser.new_page(ignore_https_errors=True, service_workers="block")
+            seen["faults"] = [shoot(page, url, each, folder / f"{n}.png") for n, each in enumerate(plan["shots"])]
     except (Error, NotSeen) as error:
         print(error, flush=True)
         seen["failure"] = str(error).splitlines()[0]
@@ -126,12 +127,12 @@ def status_of(url: str) -> int:
         server.close()
 
 
-def shoot(browser: Any, url: str, shot: dict[str, Any], file: Path) -> list[str]:
+def shoot(page: Any, url: str, shot: dict[str, Any], file: Path) -> list[str]:
     """Gives the ways in which the page is not what the sheet says."""
     from playwright.sync_api import Error, TimeoutError
 
     width, faults, held = shot["width"], list[str](), list[Any]()
-    page = browser.new_page(viewport={"width": width, "height": HEIGHT}, ignore_https_errors=True)
+    page.set_viewport_size({"width": width, "height": HEIGHT})
     page.on("pageerror", lambda error: faults.append(f"a script failed: {error.message[:200]}"))
     if shot["api"]:
         page.route("**/*", lambda route: answer(route, shot["api"], held))
@@ -168,8 +169,17 @@ def shoot(browser: Any, url: str, shot: dict[str, Any], file: Path) -> list[str]
     found = list(dict.fromkeys(faults))
     for route in held:
         route.abort()
-    page.context.close()
+    forget(page)
     return found
+
+
+def forget(page: Any) -> None:
+    """Leaves no trace of one shot in the next. A new browser window for each costs more than the shot."""
+    origin = page.evaluate("() => { try { sessionStorage.clear() } catch {} return location.origin }")
+    page.goto("about:blank")
+    page.unroute_all(behavior="ignoreErrors")
+    page.context.clear_cookies()
+    page.context.new_cdp_session(page).send("Storage.clearDataForOrigin", {"origin": origin, "storageTypes": "all"})
 
 
 def answer(route: Any, api: dict[str, str], held: list[Any]) -> None:
