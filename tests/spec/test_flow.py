@@ -70,31 +70,6 @@ def test_a_ticket_that_wants_a_spec_goes_from_a_faulty_sheet_and_a_costly_guess_
     assert {SHEET, "test_shelf.py"} <= p.files() and p.read("shelf.py") == "YEARS = 3"
 
 
-def test_faults_and_refusals_share_one_bound_which_an_answer_renews(p, cast):
-    cast(specifier=turns(DONE, sheet(SOURCED)), sheet_reviewer=turns(REFUSE, APPROVE))
-    assert "wrong unit" in p.andon("wave", exit=3).stdout
-    assert p.roles() == ["prechecker", "specifier", "specifier", "sheet-reviewer"]
-    p.show()
-    p.andon("approve", "T1", "--overrule", "fine", exit=1)
-    p.andon("answer", "T1", "The unit is right.", exit=3)
-    assert "The unit is right." in p.brief("sheet-review-2") and p.states() == {"T1": "waiting"}
-
-
-def test_a_note_goes_to_the_specifier_or_the_tester_until_tests_are_sealed(p, cast):
-    cast(specifier=turns(sheet(GUESS), sheet(SOURCED)), tester=DONE)
-    p.andon("wave", exit=3)
-    p.andon("revise", "T1", "--note", "Keep them.", exit=1)
-    assert "Keep them." in p.brief("respecify-1") and p.states() == {"T1": "proof"}
-    p.andon("revise", "T1", "--note", "Write one.", exit=1)
-    assert "fixer" not in p.roles() and "Write one." in p.brief("tests-4")
-
-
-def test_a_yes_from_the_precheck_counts_only_once_confirmed_and_then_asks(p, cast):
-    cast(prechecker=report(exists=True), scout=report(exists=True, summary="See shelf.py:1."), specifier="exit 1")
-    assert "See shelf.py:1." in p.andon("wave", exit=3).stdout
-    assert p.roles() == ["prechecker", "scout"]
-
-
 def test_with_a_broken_precheck_and_nothing_to_specify_the_ticket_takes_the_usual_steps(p, cast):
     cast(prechecker="exit 1", scout="exit 1", specifier=report(no_sheet="Only a comment changes."))
     p.andon("wave", exit=3)

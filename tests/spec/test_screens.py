@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 from support.model_server import MockModel
-from support.project import APPROVE, DONE, PYTEST, REFUSE, is_running, report, unique_sleep
+from support.project import APPROVE, DONE, PYTEST, REFUSE, is_running, unique_sleep
 from support.tools import need
 
 from andon.api import Session, reading
@@ -110,7 +110,14 @@ def test_the_browser_sends_a_mockup_back_and_two_refusals_share_one_rewrite(p):
     assert [name for name in p.files("andon/T1") if name.endswith(".png")] == ["docs/specs/T1/mockup-empty-390.png"]
 
 
-def test_the_app_is_brought_to_each_state_measured_and_stopped(p):
+def test_the_app_is_brought_to_each_state_measured_and_stopped_with_playwrights_own_browser(p):
+    shell = p.home / ".cache/ms-playwright/chromium_headless_shell-1/chrome-linux/chrome-headless-shell"
+    shell.parent.mkdir(parents=True)
+    shell.write_text(f'#!/bin/sh\nexec {need("chromium")} "$@"\n')
+    p.write({"bin/chromium": "#!/bin/sh\nexit 1\n"})
+    (p.path / "bin/chromium").chmod(0o755)
+    p.env["PATH"] = f"{p.path / 'bin'}:{p.env['PATH']}"
+    shell.chmod(0o755)
     page = """<input data-testid=name><button data-testid=add>Add</button><p>Loading</p><script>
     const [field, button, note] = document.querySelectorAll("input, button, p");
     fetch("/api").then(() => note.textContent = "Ready");
@@ -131,33 +138,6 @@ def test_the_app_is_brought_to_each_state_measured_and_stopped(p):
         "added": ["a script failed: undefinedName is not defined"],
     }
     assert not is_running(sleep)
-
-
-def test_a_refused_screen_is_fixed_reviewed_and_seen_again_in_playwrights_own_browser(p):
-    shell = p.home / ".cache/ms-playwright/chromium_headless_shell-1/chrome-linux/chrome-headless-shell"
-    shell.parent.mkdir(parents=True)
-    shell.write_text(f'#!/bin/sh\nexec {need("chromium")} "$@"\n')
-    p.write({"bin/chromium": "#!/bin/sh\nexit 1\n"})
-    (p.path / "bin/chromium").chmod(0o755)
-    p.env["PATH"] = f"{p.path / 'bin'}:{p.env['PATH']}"
-    shell.chmod(0o755)
-    p.commit({"test_old.py": "def test_old(): pass\n"})
-    p.plan("T1", T1={"visible": True, "spec": True})
-    p.configure(
-        PYTEST,
-        specifier=report(no_sheet="Only the look changes."),
-        builder="echo '<p style=width:600px>Hi' > index.html\n" + DONE,
-        fixer="echo '<p>Hi' > index.html\n" + DONE,
-        config={"app": "python -m http.server 0 --bind 127.0.0.1", "params": {"precheck": False}},
-        **{"ux-reviewer": f'case "$brief" in *sideways*)\n{REFUSE};;\n*)\n{APPROVE};;\nesac'},
-    )
-    p.andon("wave", exit=3)
-    assert p.roles() == ["specifier", "builder", "reviewer", "ux-reviewer", "fixer", "reviewer", "ux-reviewer"]
-    shown = p.show()
-    assert [(each["state"], each["width"], each["faults"]) for each in shown["captures"]] == [
-        ("home", 1440, []),
-        ("home", 390, []),
-    ]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,84 @@
+"""Where the spec flow's outcomes lead, played in the core with no process."""
+
+import pytest
+
+from andon.core import events as e
+from andon.core import gate
+from andon.core.change import HOME, Snapshot, Span
+from andon.core.decide import decide
+from andon.core.errors import Refusal
+from andon.core.evidence import cautions, current_captures
+from andon.core.results import Capture, Result
+from andon.core.run import Run
+from andon.core.settings import Settings
+from andon.core.ticket import Ticket
+from andon.core.units import Budget
+from andon.project.flows import read_flow
+
+START = Snapshot("", "")
+REFUSED, UNPROVED = Result("refused", "wrong unit"), Result("unproved")
+USUAL = {
+    "sheet": Result("done", outputs={"path": "sheet.yaml"}),
+    "checks": Result("green"),
+    "app": Result("done", outputs={"seen": True}, captures=(Capture("app", "home", 390, "home.png"),)),
+}
+
+
+@pytest.fixture
+def run(tmp_path):
+    sites, change = {HOME: e.Site("/p", "main", Settings())}, {HOME: Span(START, START)}
+    return Run(
+        "run", e.Started(Ticket("T", ""), "w", read_flow(tmp_path, "spec"), sites, "andon/T", change, Budget()), 0
+    )
+
+
+def play(run, **results):
+    """Each step gives its listed results in turn, and then passes. Gives the steps that were taken."""
+    taken = []
+    while event := decide(run):
+        run.apply(event, 0)
+        for attempt in list(run.live.values()):
+            name, tree = attempt.address.path, str(len(run.attempts))
+            change = {HOME: Span(START, Snapshot(tree, tree))} if attempt.step.is_writer else None
+            usual = USUAL.get(name) or Result("approved" if attempt.step.report == "review" else "done", change=change)
+            listed = results.get(name.replace("-", "_"))
+            run.apply(e.StepFinished(attempt.address, listed.pop(0) if listed else usual), 0)
+            taken.append(name)
+    return " ".join(taken)
+
+
+def test_a_refused_screen_is_fixed_reviewed_and_seen_again(run):
+    assert play(run, ux=[REFUSED]).endswith("build checks review app ux fix checks review app ux")
+    assert run.delivered and not cautions(run) and len(current_captures(run)) == 1
+    run.apply(e.Revised(e.Note("Bluer.", "h")), 0)
+    play(run, checks=[Result("unrunnable")])
+    assert not current_captures(run), "they were of other content"
+
+
+def test_a_refusal_of_the_screen_can_be_overruled_and_one_of_the_sheet_cannot(run):
+    assert play(run, sheet_review=[REFUSED] * 2).endswith("sheet sheet-review respecify sheet sheet-review")
+    with pytest.raises(Refusal, match="nothing to sign"):
+        gate.sign(run, "h", fingerprint=run.fingerprint, rejected=(), overrule="fine")
+    run.apply(gate.answer(run, "The unit is right.", "h"), 0)
+    assert play(run, sheet_review=[REFUSED], ux=[REFUSED] * 3).startswith("sheet-review respecify sheet sheet-review")
+    assert gate.sign(run, "h", fingerprint=run.fingerprint, rejected=(), overrule="fine").overrule
+
+
+def test_faults_and_refusals_share_one_bound(run):
+    taken = play(run, sheet=[Result("red")], sheet_review=[REFUSED])
+    assert taken.endswith("specify sheet respecify sheet sheet-review") and run.stop.name == "question"
+
+
+def test_a_note_goes_to_the_specifier_or_the_tester_until_tests_are_sealed(run):
+    play(run, sheet=[Result("question")])
+    run.apply(e.Revised(e.Note("Keep them.", "h")), 0)
+    assert play(run, proof=[UNPROVED] * 3) == "respecify sheet sheet-review" + " tests proof" * 3
+    run.apply(e.Revised(e.Note("Write one.", "h")), 0)
+    assert play(run).startswith("tests proof build")
+
+
+@pytest.mark.parametrize("is_confirmed", [True, False])
+def test_a_yes_from_the_precheck_counts_only_once_confirmed(run, is_confirmed):
+    confirmed = Result("done", outputs={"exists": is_confirmed, "summary": "See shelf.py:1."})
+    play(run, precheck=[Result("done", outputs={"exists": True})], recheck=[confirmed])
+    assert "See shelf.py:1." in run.stop.detail if is_confirmed else run.delivered
