@@ -98,6 +98,7 @@ def _view(session: Session, args: Namespace) -> Iterator[Line]:
     standings = _standings(session, args)
     ended = [] if args.all or args.wave else [standing for standing in standings if standing.state in ENDED]
     hidden = {standing.run for standing in ended[:-_ENDED_SHOWN]}
+    standings = [each for each in standings if each.run not in hidden or each.reopened or each.unpushed]
     is_wide = width() >= _WIDE
     rows: list[Line] = [
         [

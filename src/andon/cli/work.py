@@ -5,7 +5,7 @@ import sys
 import time
 from argparse import Namespace
 
-from andon.api import resuming, starting
+from andon.api import starting
 from andon.api.session import Session
 from andon.cli.progress import Progress, wave_log
 from andon.cli.summary import conclude
@@ -101,6 +101,8 @@ def _detach(session: Session, wave: Wave, words: list[str]) -> int:
 
 
 def resume(args: Namespace) -> int:
+    from andon.api import resuming
+
     for_wave = [top_up for top_up in args.budget if not top_up.ticket]
     if len(for_wave) > 1:
         raise UsageError("The wave's budget is given twice.", "Keep one.")

@@ -170,8 +170,8 @@ def _reason_to_end(
         is_recent = run.updated_at >= wave.resumed_at
         if run.stop and run.stop.name in ("usage-limit", "login") and is_recent and not run.is_limited_alone:
             return WaveEnded(run.stop.name, run.stop.detail)
-    waiting = sum(run.awaits_signature for backlog in backlogs.values() for run in backlog.runs.values())
-    if wave.started.most_waiting is not None and waiting >= wave.started.most_waiting:
+    awaited = (run.awaits_signature for backlog in backlogs.values() for run in backlog.runs.values())
+    if wave.started.most_waiting is not None and (waiting := sum(awaited)) >= wave.started.most_waiting:
         return WaveEnded("waiting", f"It draws no ticket with {count(waiting, 'change')} waiting for a signature.")
     settled = [run for run in runs if not (run.is_active or run.goes_on_by_itself or run.state == "dropped")]
     latest = sorted((run for run in settled if run.updated_at >= wave.resumed_at), key=lambda run: run.updated_at)

@@ -111,7 +111,7 @@ class Crew:
     def tend(self, project: str, *, may_spend: bool = True) -> None:
         """Hands back or takes up the idle runs that a dependency or the queue has affected."""
         latest = self._records.latest(project)
-        for standing in latest.values():
+        for standing in [each for each in latest.values() if each.stop or each.stacked_on]:
             # A returned change is left to the wave or the command that it belongs to.
             is_ours = standing.wave == self.wave or standing.run in self.concerned or standing.stacked_on
             if is_ours and standing.run not in self._driving and follow_up(standing, latest, may_spend=may_spend):

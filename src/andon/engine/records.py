@@ -122,6 +122,8 @@ class Records:
         self.waves = Streams(self.journal, "wave", WaveEvent, Wave)
         self.grants = Streams(self.journal, "grant", GrantEvent, Grant)
         self.listener: Callable[[Run, e.RunEvent], None] = lambda run, event: None
+        self._latest: dict[str, dict[str, Standing]] = {}
+        self._foreign_writes = 0
         if not self._has_projection():
             self._rebuild()
 
@@ -141,7 +143,14 @@ class Records:
         return self._select(f"rowid IN (SELECT rowid FROM {_PROJECTION} WHERE {_UNSETTLED})")
 
     def latest(self, project: str) -> dict[str, Standing]:
-        return {standing.ticket: standing for standing in self.standings(project)}
+        """Asked at every turn of a wave, so a project's long past is read only after another process has written."""
+        if self._foreign_writes != (writes := self.journal.foreign_writes()):
+            self._latest, self._foreign_writes = {}, writes
+        if project not in self._latest:
+            self._latest[project] = {each.ticket: each for each in self.standings(project)}
+        # These may have been interrupted since, which no event tells.
+        active = self._select("latest AND project = ? AND state IN ('queued', 'running')", project)
+        return self._latest[project] | {each.ticket: each for each in active}
 
     def standing(self, project: str, ticket: str) -> Standing | None:
         return next(iter(self._select("latest AND project = ? AND ticket = ?", project, ticket)), None)
@@ -230,9 +239,14 @@ class Records:
         standing, db = Standing.of(run), self.journal.db
         spent = (standing.usage.tokens, standing.usage.cache_reads, standing.usage.known_usd, standing.usage.unknowns)
         row = (standing.state, standing.updated_at, *spent, msgspec.json.encode(standing), run.id)
+        latest = self._latest.get(run.project, {})
+        if (known := latest.get(run.ticket.id)) and known.run == run.id:
+            latest[run.ticket.id] = standing
         if not db.execute(
             f"UPDATE {_PROJECTION} SET ({_CHANGING}) = (?, ?, ?, ?, ?, ?, ?) WHERE run = ?", row
         ).rowcount:
+            latest.pop(run.ticket.id, None)
+            latest[run.ticket.id] = standing
             ticket = (run.project, run.ticket.id)
             db.execute(f"UPDATE {_PROJECTION} SET latest = 0 WHERE project = ? AND ticket = ?", ticket)
             db.execute(f"INSERT INTO {_PROJECTION} VALUES ({'?, ' * 11}1)", (*row, *ticket, standing.wave))
@@ -255,5 +269,6 @@ class Records:
 
     def _forget(self) -> None:
         """Folds may have taken in events that were rolled back."""
+        self._latest = {}
         for streams in (self.runs, self.waves, self.grants):
             streams.forget()

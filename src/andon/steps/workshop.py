@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import msgspec
 
-from andon.agents import open_agent
 from andon.agents.agent import Agent
 from andon.core.change import HOME, Change
 from andon.core.events import Observed, Site
@@ -20,7 +19,6 @@ from andon.core.results import Address
 from andon.core.settings import AgentSettings
 from andon.environment.room import Busy, Environment, Purpose, Room
 from andon.git.checkout import Checkouts
-from andon.project.plugins import Plugins
 from andon.sandbox import open_sandbox
 from andon.sandbox.job import Sandbox
 from andon.system.slots import Slots
@@ -77,6 +75,10 @@ class Workshop:
 
     def agent(self, settings: AgentSettings) -> Agent:
         if (key := msgspec.json.encode(settings)) not in self._agents:
+            # Landing a signed change needs no agent, nor the YAML reader that plug-ins bring.
+            from andon.agents import open_agent
+            from andon.project.plugins import Plugins
+
             self._agents[key] = open_agent(settings, Plugins("agents"))
         return self._agents[key]
 

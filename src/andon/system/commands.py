@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import os
 import signal
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
@@ -16,6 +15,8 @@ async def run_users_command(
     command: str, cwd: Path, env: Mapping[str, str], timeout: float, stdout: IO[bytes] | None = None
 ) -> tuple[int | None, str]:
     """Its exit code, None past the timeout, and the end of its output. Values reach it as variables only."""
+    import tempfile
+
     with tempfile.TemporaryFile() as output:
         process = await asyncio.create_subprocess_shell(
             command,
