@@ -10,9 +10,10 @@ from msgspec import Struct
 
 from andon.api.session import Session, refuse_inside_call
 from andon.core.change import HOME
-from andon.git.checkout import folder_for, usage_lock
+from andon.git.checkout import usage_lock
 from andon.git.repository import Branch, ticket_branch
 from andon.system.files import remove
+from andon.system.locks import Lock
 
 _CACHES = {"builds": "build caches", "submodules": "submodule copies", "history": "history copies"}
 _DOOMED = ".removed"
@@ -35,7 +36,8 @@ def gc(session: Session, age: float, *, dry_run: bool = False) -> Pruned:
     """Over all projects. `age` is in seconds, since a thing was last used or its run ended."""
     refuse_inside_call()
     sweep = _Sweep(session, time.time() - age, dry_run)
-    with session.records.lock("gc"):
+    with Lock(session.state / "locks/gc"):
+        # This part needs no journal, which cannot be opened on a disk that is quite full.
         sweep.projects()
         sweep.logs()
         sweep.branches()
@@ -44,16 +46,15 @@ def gc(session: Session, age: float, *, dry_run: bool = False) -> Pruned:
 
 class _Sweep:
     def __init__(self, session: Session, cutoff: float, dry_run: bool) -> None:
-        self._session, self._records, self._state = session, session.records, session.state
+        self._session, self._state = session, session.state
         self._cutoff, self._dry_run, self.pruned = cutoff, dry_run, Pruned()
         self._is_quiet = True
 
     def projects(self) -> None:
-        roots = {folder_for(self._state, Path(root)): root for root in self._records.projects()}
         for folder in filter(Path.is_dir, sorted(self._state.glob("projects/*"))):
             if not (lock := usage_lock(folder)).acquire():
                 self._is_quiet = False
-                self.pruned.kept.append(f"An andon is at work in {roots.get(folder, folder.name)}.")
+                self.pruned.kept.append(f"An andon is at work in {folder.name.rpartition('-')[0]}.")
                 continue
             try:
                 self._caches(folder)
@@ -78,16 +79,17 @@ class _Sweep:
             self._free("build caches", path)
 
     def logs(self) -> None:
+        records = self._session.records
         # A dropped run can be resumed until its ticket is started anew.
-        dropped = [each for each in self._records.standings() if each.state == "dropped"]
-        needed = [self._records.runs[each.run] for each in (*self._records.unsettled(), *dropped)]
-        wanted = {run.id for run in needed} | {each.run for each in self._records.since(self._cutoff)}
+        dropped = [each for each in records.standings() if each.state == "dropped"]
+        needed = [records.runs[each.run] for each in (*records.unsettled(), *dropped)]
+        wanted = {run.id for run in needed} | {each.run for each in records.since(self._cutoff)}
         wanted |= {run.started.wave for run in needed}
         wanted |= {Path(check.log).stem for run in needed for check in run.checks}
         # A log goes first, since it vouches for the files beside it.
         checks = sorted(self._state.glob("checks/*"), key=lambda path: path.suffix != ".log")
         for path in (*self._state.glob("runs/*"), *self._state.glob("waves/*"), *checks * self._is_quiet):
-            is_live = self._records.wave_lock(path.stem).is_held()
+            is_live = records.wave_lock(path.stem).is_held()
             if path.stem not in wanted and not is_live and not any(path.glob("**/*.host/[0-9]*/claim")):
                 self._free("logs", path)
         # What a killed job of the sandbox runtime had cloned.
@@ -96,10 +98,11 @@ class _Sweep:
 
     def branches(self) -> None:
         """Earlier attempts at the tickets that have landed since."""
-        for project in self._records.projects():
+        records = self._session.records
+        for project in records.projects():
             landed = {
-                ticket_branch(each.ticket): self._records.runs[each.run].sites[HOME]
-                for each in self._records.standings(project)
+                ticket_branch(each.ticket): records.runs[each.run].sites[HOME]
+                for each in records.standings(project)
                 if each.state == "merged" and not each.reopened and each.updated_at < self._cutoff
             }
             if landed and os.path.exists(f"{project}/.git"):

@@ -4,6 +4,7 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -13,9 +14,11 @@ from andon.api.status import last_wave
 from andon.api.steering import drop_from, pick_in
 from andon.core import budgets, gate
 from andon.core import events as e
+from andon.core.change import HOME
 from andon.core.draw import way_on
 from andon.core.errors import Refusal, UsageError
 from andon.core.run import Run
+from andon.core.settings import SandboxSettings
 from andon.core.standing import Standing
 from andon.core.stops import Stop, next_command
 from andon.core.units import Budget, Usage, format_tokens
@@ -26,6 +29,7 @@ from andon.engine.branches import require_free
 from andon.engine.crew import Crew
 from andon.engine.preflight import Preflight, probe
 from andon.engine.waves import WaveDriver
+from andon.project.config import read_settings
 
 
 class OutOfBudget(Refusal):
@@ -100,7 +104,9 @@ def resume(session: Session, options: ResumeOptions) -> Outcome:
             if run.id in answers:
                 records.record(run.id, session.answer(run, answers[run.id], session.signer(run.project)))
             elif run.state != "waiting":
-                records.record(run.id, e.Resumed(session.signer(run.project), raises.get(run.id)))
+                records.record(
+                    run.id, e.Resumed(session.signer(run.project), raises.get(run.id), _limits(session, run))
+                )
 
     async def work(crew: Crew) -> None:
         driver = _driver(session, crew, led, options.draws) if led else None
@@ -122,6 +128,17 @@ def resume(session: Session, options: ResumeOptions) -> Outcome:
     outcome = drive(session, work)
     outcome.wave = outcome.wave or (None if outcome.runs else wave)
     return outcome
+
+
+def _limits(session: Session, run: Run) -> dict[str, SandboxSettings]:
+    """A run keeps its settings, but the user may have raised the limit that stopped it."""
+    if not run.stop or run.stop.name != "resources":
+        return {}
+    config = session.records.waves[run.started.wave].started.overrides.config
+    return {
+        name: read_settings(Path(site.root), config if name == HOME else None)[0].openings
+        for name, site in run.sites.items()
+    }
 
 
 def _driver(session: Session, crew: Crew, wave: Wave, draws: bool) -> WaveDriver:

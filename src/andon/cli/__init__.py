@@ -1,5 +1,6 @@
 """The command line. Each command's module is imported only when it is asked for, so that `status` feels instant."""
 
+import errno
 import gc
 import importlib
 import io
@@ -44,6 +45,10 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = 0
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES):
+            raise
+        code = fail(AndonError(f"{error}.", "Make room on the disk, or mend the permissions. Then try again."))
     # Spares the collector a last pass over every module.
     gc.freeze()
     sys.exit(code)

@@ -6,7 +6,7 @@ from andon.core.attestation import Attestation
 from andon.core.change import Change, Conflicts
 from andon.core.flow import Flow, Tuning
 from andon.core.results import Address, CheckResult, Result
-from andon.core.settings import Frozen, Settings
+from andon.core.settings import Frozen, SandboxSettings, Settings
 from andon.core.stops import Stop
 from andon.core.ticket import Ticket
 from andon.core.units import Budget, Usage
@@ -144,6 +144,8 @@ class Resumed(Event, frozen=True):
     by: str | None = None
     """None when a wave goes on by itself."""
     budget: Budget | None = None
+    limits: dict[str, SandboxSettings] = {}
+    """By repository, after a stop for resources. Only memory, processes and disk are taken from these."""
 
 
 class Answered(Event, frozen=True):

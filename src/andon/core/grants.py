@@ -11,6 +11,8 @@ from andon.core.run import Run
 from andon.core.standing import Standing
 from andon.core.units import Budget, Usage
 
+_CLOCK_SLACK = 60
+
 
 class Granted(Event, frozen=True):
     project: str
@@ -100,6 +102,9 @@ class Grant:
             return self.ended
         if now >= self.granted.until:
             return "it expired"
+        # What is spent from now on would seem to come before it, and not count.
+        if now < self.granted_at - _CLOCK_SLACK:
+            return "the clock was set back"
         if self.granted.cap.usd is not None and spent.usd is None:
             return "a call's cost was unknown"
         if self.granted.cap.is_reached(spent):

@@ -8,7 +8,7 @@ from andon.core.flow import GATE
 from andon.core.frames import Attempt
 from andon.core.progress import Progress
 from andon.core.results import Result
-from andon.core.settings import Settings
+from andon.core.settings import SandboxSettings, Settings
 from andon.core.stops import STOP_STATES, State, Stop
 
 
@@ -83,7 +83,8 @@ class Run(Progress):
                 if self.stop_at(stop):
                     self.stop, self.signature = stop, None
                     self.red_at = at if stop.name == "checks" else self.red_at
-            case e.Resumed(by, budget):
+            case e.Resumed(by, budget, limits):
+                self.sites = self.sites | {name: _with_limits(self.sites[name], limits[name]) for name in limits}
                 self.budget, self.dropped = budget or self.budget, False
                 if self.stop and by is not None:
                     self.resume_at(self.stop)
@@ -157,3 +158,10 @@ class Run(Progress):
         self.came_back = True
         self.distrusted.update(self.root.lift_stops())
         self.root.forget_readings()
+
+
+def _with_limits(site: e.Site, new: SandboxSettings) -> e.Site:
+    if (old := site.settings.sandbox) == "none":
+        return site
+    sandbox = replace(old, memory=new.memory, processes=new.processes, disk=new.disk)
+    return replace(site, settings=replace(site.settings, sandbox=sandbox))

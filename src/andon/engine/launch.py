@@ -84,6 +84,7 @@ async def launch(
             if not earlier.rejection and not earlier.merged:
                 change, conflicts = await stacking.carry(engine, sites, on_branch(engine.checkouts, earlier), starts)
         _retire(engine, earlier)
+        fault_point("launch.retired")
     if conflicts:
         notes.append(e.Note(f"Earlier work conflicts with the base. Settle: {stacking.describe(conflicts)}.", "andon"))
     started = e.Started(

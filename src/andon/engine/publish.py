@@ -9,6 +9,7 @@ from andon.core.units import seconds
 from andon.engine.engine import Engine
 from andon.git.command import GitError
 from andon.system.commands import run_users_command
+from andon.system.faults import fault_point
 from andon.system.tasks import blocking
 
 
@@ -25,6 +26,7 @@ async def publish(engine: Engine, project: str) -> list[str]:
             assert site.settings.push
             with engine.busy(f"Pushing {site.base} to {site.settings.push.remote}"):
                 result = await _push(engine, site, site.settings.push)
+            fault_point("push.sent")
             for run in runs:
                 records.record(run.id, result)
     return [run.id for runs in owed for run in runs]

@@ -41,11 +41,12 @@ class Queue:
         self._engine, self._records, self._project = engine, engine.records, project
         self.held_back: dict[str, AndonError] = {}
         """Runs that stay signed, by id, with what is in their way."""
+        self._lock = engine.records.lock("queue", project)
         self._seen: set[tuple[str, ...]] = set()
 
     async def land(self) -> None:
         """Lands all that is signed and can land."""
-        async with self._records.lock("queue", self._project):
+        async with self._lock:
             if landed := [run for run in self._signed() if landing.has_reached(self._engine.checkouts, run, HOME)]:
                 self._close(landed)
             while batch := self._eligible(self._signed()):
@@ -109,7 +110,7 @@ class Queue:
         for name in sorted(bases, key=lambda name: name == HOME):
             repository = self._engine.checkouts[runs[0].sites[name].root].repository
             if change[name].tip != change[name].start and not await blocking(
-                repository.fast_forward, bases[name], change[name].tip.commit
+                repository.fast_forward, bases[name], change[name].tip.commit, self._lock
             ):
                 return False
         fault_point("land.base_moved")
@@ -119,6 +120,7 @@ class Queue:
     def _close(self, runs: list[Run]) -> None:
         for run in runs:
             landing.tidy(self._engine.checkouts, run)
+        fault_point("land.tidied")
         with self._records.transaction():
             for run in runs:
                 self._records.record(run.id, e.Merged())

@@ -13,11 +13,13 @@ from pathlib import Path
 from typing import IO, Any
 
 from andon.core.errors import AndonError, UsageError
+from andon.system.locks import Lock
 
 _QUIET = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
 _KEPT = ("GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_CONFIG_", "GIT_EXEC_PATH", "GIT_SSH", "GIT_SSL_", "GIT_CEILING_")
 _ALWAYS = {"GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_FLUSH": "1"}
 _UNCONFIGURED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+_IF_GONE = "If it has moved, run andon status there. If it is gone for good, end its runs with andon reject."
 
 
 class GitError(AndonError):
@@ -39,10 +41,13 @@ class Git:
             # In a session of its own, git finishes what it began when Ctrl-C reaches andon.
             return subprocess.Popen(argv, cwd=self.cwd, env=self._variables, start_new_session=True, **streams)
         except FileNotFoundError:
-            raise UsageError(f"{self.cwd} is gone.", "Put the checkout back at that path.") from None
+            raise UsageError(f"{self.cwd} is gone.", _IF_GONE) from None
 
-    def run(self, *args: str, stdin: bytes = b"", timeout: float | None = None) -> subprocess.CompletedProcess[bytes]:
-        with self.start(*args) as process:
+    def run(
+        self, *args: str, stdin: bytes = b"", timeout: float | None = None, holding: Lock | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
+        """`holding` becomes its input, which git passes on to no filter or daemon that it starts."""
+        with self.start(*args, stdin=holding or subprocess.PIPE) as process:
             try:
                 output, errors = process.communicate(stdin, timeout)
             except subprocess.TimeoutExpired:

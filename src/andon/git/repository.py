@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import os
 import re
+import time
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -12,8 +13,10 @@ from typing import NamedTuple
 from andon.core.change import Snapshot
 from andon.core.errors import Refusal, UsageError
 from andon.git.command import Dialogue, Git, GitError, quoted, read_object
+from andon.system.locks import Lock
 
 _SIGNING_TIMEOUT, _PUSH_TIMEOUT, _CHECKOUT_TIMEOUT = 60, 300, 1800
+_STALE_LOCK = 60
 _MORE_THAN_A_NAME = re.compile(r"[\s~^:\0]|@\{|-g[0-9a-fA-F]{4,}$")
 _REFUSED_IN_REF = re.compile(r"[^\w.+,=@#-]|^[.-]|\.(?=\.|$|lock$)")
 
@@ -133,6 +136,10 @@ class Repository:
         return True
 
     def _write_ref(self, ref: str, commit: str, expected: str = "") -> None:
+        with contextlib.suppress(OSError):
+            # git holds it for an instant, so this one is from a power cut. Only andon's own refs are written here.
+            if time.time() - (lock := self.git_dir / f"{ref}.lock").stat().st_mtime > _STALE_LOCK:
+                lock.unlink()
         self._refs.ask(f"start\0update {ref}\0{commit}\0{expected}\0commit\0", b"commit: ok\n")
 
     def archive(self, branch: str, commit: str) -> str:
@@ -166,6 +173,11 @@ class Repository:
         answers = {path: self._attributes.ask(f"{quoted(path)}\n", b"\n") for path in paths} if filters else {}
         return {path for path, line in answers.items() if os.fsdecode(line).rpartition(": ")[2] in filters}
 
+    def is_stored_with_lf(self, path: str) -> bool:
+        """Whether its attributes say so. Stored otherwise, it shows as modified in every checkout."""
+        text, eol = self.git("check-attr", "-z", "text", "eol", "--", path).split("\0")[2::3]
+        return text == "set" or (text == "unspecified" and eol in ("lf", "crlf"))
+
     def has_uncommitted_edits(self) -> bool:
         status = self.git.with_env(GIT_OPTIONAL_LOCKS="0")
         return bool(status("status", "--porcelain", "--untracked-files=no", "--ignore-submodules"))
@@ -194,8 +206,11 @@ class Repository:
         refs = (f"{commit}:refs/heads/{branch}", "+refs/andon/changes/*:refs/andon/changes/*")
         self.git("push", "--quiet", "--atomic", "--", remote, *refs, timeout=_PUSH_TIMEOUT)
 
-    def fast_forward(self, branch: Branch, commit: str) -> bool:
-        """False if the branch has moved meanwhile. Refuses to write over an edited, untracked or ignored file."""
+    def fast_forward(self, branch: Branch, commit: str, lock: Lock) -> bool:
+        """False if the branch has moved meanwhile. Refuses to write over an edited, untracked or ignored file.
+
+        git outlives a killed andon, so it holds `lock`: the next andon must not land the change again meanwhile.
+        """
         now = self.branch(branch.name)
         if not now or now.tip != branch.tip:
             return False
@@ -203,11 +218,11 @@ class Repository:
             careful = ("--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", "--quiet")
             # The branch's own merge options could turn this into a squash that moves nothing.
             options = ("-c", f"branch.{branch.name}.mergeOptions=", "-c", "submodule.recurse=false")
-            done = Git(checkout).run(*options, "merge", *careful, commit, timeout=_CHECKOUT_TIMEOUT)
+            done = Git(checkout).run(*options, "merge", *careful, commit, timeout=_CHECKOUT_TIMEOUT, holding=lock)
         else:
             # Unlike update-ref, fetch refuses a branch that is being rebased or bisected.
             quiet = ("--no-write-fetch-head", "--no-tags", "--no-recurse-submodules")
-            done = self.git.run("fetch", *quiet, ".", f"{commit}:refs/heads/{branch.name}")
+            done = self.git.run("fetch", *quiet, ".", f"{commit}:refs/heads/{branch.name}", holding=lock)
         now = self.branch(branch.name)
         if now and now.tip == branch.tip:
             raise InTheWay(

@@ -17,6 +17,7 @@ from andon.git.repository import Repository
 from andon.system.files import write_atomically
 
 GITLINK = "160000"
+_FETCH_TIMEOUT = 1800
 _RAW_BYTES = b"* -text -ident -filter -working-tree-encoding !diff !merge\n"
 _LITTER = b"__pycache__/\nnode_modules/\n"
 """What running the tests leaves behind, and no ticket means to commit. A .gitignore can say otherwise."""
@@ -63,7 +64,18 @@ class Store:
         self._blobs = Dialogue(self.git, "cat-file", "--batch", "--follow-symlinks")
         self._commits = Dialogue(self.git, "hash-object", "-w", "-t", "commit", "--no-filters", "--stdin-paths")
         self._edits = Dialogue(self.git, "diff-tree", "--stdin", "-r", "-z", "--no-renames")
+        self._is_partial = any(objects.glob("pack/*.promisor"))
         self._diffs: dict[str, Dialogue] = {}
+
+    def complete(self, *trees: str) -> None:
+        """A partial clone may lack some of their files. The user's git fetches those in one go, to count lines."""
+        for tree in trees if self._is_partial else ():
+            if self.git.run("rev-list", "--objects", "--quiet", tree).returncode:
+                empty = self.git("hash-object", "-t", "tree", "--stdin")
+                self.repository.git("diff-tree", "-r", "--shortstat", empty, tree, timeout=_FETCH_TIMEOUT)
+
+    def write(self, content: bytes) -> str:
+        return self.git("hash-object", "-w", "--no-filters", "--stdin", stdin=content)
 
     def snapshot(self, commit: str) -> Snapshot:
         return Snapshot(commit, self.git("rev-parse", f"{commit}^{{tree}}"))
@@ -115,6 +127,7 @@ class Store:
             return Merge(tip)
         if start == tip:
             return Merge(onto)
+        self.complete(start, onto)
         # Before git 2.40 the merge base cannot be named, so build a history that has the right one.
         root = self.commit(start, [], "start").commit
         sides = (self.commit(tree, [root], "side").commit for tree in (onto, tip))
@@ -146,5 +159,8 @@ def _compare(dialogue: Dialogue, old: str, new: str) -> bytes:
     pair, end = f"{old} {new}\n", f"end {os.urandom(12).hex()}\n"
     answer = dialogue.ask(pair + end, end.encode())
     if not answer.startswith(pair.encode()):
-        raise GitError(f"git no longer has the tree {old} or {new}.", "The run's branch was deleted, and then pruned.")
+        raise GitError(
+            f"git no longer has the tree {old} or {new}: the run's branch was pruned, or the checkout replaced.",
+            "If it is gone for good, end the run with andon reject.",
+        )
     return answer[len(pair) :]

@@ -6,6 +6,7 @@ from pathlib import Path
 from andon.core.errors import Refusal
 from andon.git.command import Git
 from andon.git.repository import Branch, Repository
+from andon.system.locks import Lock
 
 
 class Understudy(Repository):
@@ -27,5 +28,5 @@ class Understudy(Repository):
     def has_uncommitted_edits(self) -> bool:
         return self._real.has_uncommitted_edits()
 
-    def fast_forward(self, branch: Branch, commit: str) -> bool:
+    def fast_forward(self, branch: Branch, commit: str, lock: Lock) -> bool:
         raise Refusal("A rehearsal lands nothing.", "Run the flow without --rehearse.")

@@ -10,6 +10,7 @@ import msgspec
 
 from andon.core.change import Snapshot, Span
 from andon.core.errors import LaunchError
+from andon.git import floods
 from andon.git.command import Git, GitError
 from andon.git.history import History
 from andon.git.store import GITLINK, Store, lay_git_folder
@@ -26,6 +27,8 @@ class _Claim(msgspec.Struct):
     tip: Snapshot
     shown: str | None = None
     """The tree of the files, if they were narrowed."""
+    room: int | None = None
+    """How many bytes may be added."""
 
 
 class Workspace:
@@ -49,6 +52,7 @@ class Workspace:
         is_as_saved, self._as_saved = self._as_saved == self._stamp(tip.tree), None
         was_used = is_as_saved or self._defuse()
         if not is_as_saved:
+            self.store.complete(tip.tree)
             self._git("read-tree", "--reset", "-u", tip.tree)
         index = self._index.read_bytes()
         # Every tracked path is there now, so anything more is a stray.
@@ -90,9 +94,11 @@ class Workspace:
         (self.view / "index").unlink(missing_ok=True)
         shutil.copy2(self._index, self.view / "index")
 
-    def claim(self, branch: str, tip: Snapshot, shown: str | None = None) -> None:
+    def claim(self, branch: str, tip: Snapshot, shown: str | None = None, disk: str | None = None) -> None:
         """From now on, what is written here reaches `branch`, even after a crash."""
-        write_atomically(self._claim, msgspec.json.encode(_Claim(branch, tip, shown)))
+        write_atomically(
+            self._claim, msgspec.json.encode(_Claim(branch, tip, shown, floods.room_for_work(self.folder, disk)))
+        )
 
     def claimed_for(self) -> str | None:
         try:
@@ -103,10 +109,14 @@ class Workspace:
     def save(self, message: str) -> Snapshot:
         """Commits the files to the branch that claimed them, and returns its new tip."""
         claim = msgspec.json.decode(self._claim.read_bytes(), type=_Claim)
-        tip, written = claim.tip, self.write_tree()
+        self.files.mkdir(exist_ok=True)
+        self._defuse(files := list[os.DirEntry[str]]())
+        is_large = claim.room and sum(file.stat(follow_symlinks=False).st_size for file in files) > claim.room
+        left_out = floods.drain(self._git, claim.room) if claim.room and is_large else ""
+        tip, written, message = claim.tip, self._add_all(), f"{message}\n\n{left_out}".strip()
         # What was taken out of sight was not deleted: only what differs from the narrowed files is work.
         tree = self.store.without(tip.tree, self.store.edits(written, claim.shown)) if claim.shown else written
-        if tree != tip.tree:
+        if tree != tip.tree or left_out:
             tip = advance(self.store, claim.branch, tip, self.store.commit(tree, [tip.commit], message))
         self._claim.unlink()
         self._as_saved = None if claim.shown else self._stamp(tree)
@@ -115,6 +125,9 @@ class Workspace:
     def write_tree(self) -> str:
         self.files.mkdir(exist_ok=True)
         self._defuse()
+        return self._add_all()
+
+    def _add_all(self) -> str:
         added = self._git.run("add", "--all", "--ignore-errors")
         # A name that git refuses, such as `git~1`, must not cost the rest of the work.
         if added.returncode and b"invalid path" not in added.stderr:
@@ -136,10 +149,10 @@ class Workspace:
         """Only an uncontained job can write there, and git replaces whatever it writes."""
         return [(entry.name, entry.stat().st_ctime_ns) for entry in os.scandir(self.view)] if self.view.is_dir() else []
 
-    def _defuse(self) -> int:
+    def _defuse(self, files: list[os.DirEntry[str]] | None = None) -> int:
         """Removes what git must not meet: a nested `.git` can make it run commands, and a pipe can hang it.
 
-        Gives the number of files and empty folders that are left.
+        Gives the number of files and empty folders that are left, and adds the files to `files`.
         """
         self._index.with_suffix(".lock").unlink(missing_ok=True)
         folders, leaves, mount_point = [str(self.files)], 0, f"{self.files}/.git"
@@ -160,6 +173,8 @@ class Workspace:
                     os.unlink(entry.path)
                 elif entry.is_file(follow_symlinks=False) or entry.is_symlink():
                     kept, leaves = kept + 1, leaves + 1
+                    if files is not None:
+                        files.append(entry)
                 else:
                     os.unlink(entry.path)
             leaves += not kept and folder != folders[0]

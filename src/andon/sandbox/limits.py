@@ -117,5 +117,5 @@ def _held_in_memory(pid: int) -> int:
 def _over(setting: str, amount: str) -> OverLimit:
     return OverLimit(
         f"A job was ended for taking more than {amount}.",
-        f"If it needs that much, raise `sandbox.{setting}` in andon.yaml and run the ticket anew.",
+        f"If it needs that much, raise `sandbox.{setting}` in andon.yaml. A stopped run takes that when resumed.",
     )

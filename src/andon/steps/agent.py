@@ -14,7 +14,7 @@ from andon.core.units import Usage, seconds
 from andon.core.values import variables
 from andon.environment.room import DependencyError
 from andon.sandbox.job import Exit, Job, Mount, Network
-from andon.steps import captures, reports
+from andon.steps import captures, reports, secrets
 from andon.steps.brief import brief, follow_up
 from andon.steps.check import still_marked
 from andon.steps.confinement import confine
@@ -90,7 +90,7 @@ async def make_call(shop: Workshop, request: Request, watcher: Watcher) -> tuple
         written = {name: room.workspace for name, room in rooms.items() if call.writes}
         for name, workspace in written.items():
             narrowed = seen.change[name].tip.tree if seen.change[name] != request.change[name] else None
-            workspace.claim(request.branch, request.change[name].tip, narrowed)
+            workspace.claim(request.branch, request.change[name].tip, narrowed, request.settings.openings.disk)
         reply = await shop.agent(settings).call(call, launch, watcher)
         write_atomically(folder / "reply.json", msgspec.json.encode(reply))
         fault_point("call.replied")
@@ -124,6 +124,7 @@ async def conclude(shop: Workshop, request: Request, reply: Reply | None, change
     if not request.step.is_writer:
         return result
     policed = await blocking(undo_trespasses, shop, request, change)
+    fault_point("call.policed")
     change, trespasses, outcome, detail = policed.change, policed.trespasses, result.outcome, result.detail
     is_for_a_change = not (request.step.outputs or request.step.accept)
     if policed.breaches and outcome != "referred":
@@ -134,6 +135,8 @@ async def conclude(shop: Workshop, request: Request, reply: Reply | None, change
         detail = (
             f"The {request.step.agent} wrote where it may not, which was undone: {', '.join(listed(trespasses, 10))}."
         )
+    elif policed.flood:
+        outcome, detail = "resources", f"{policed.flood}\nIf they belong there, raise `sandbox.disk` in andon.yaml."
     elif outcome == "done" and request.must_settle and (marked := await blocking(still_marked, shop, request, change)):
         outcome, detail = "conflict", marked
     elif outcome == "done" and is_empty(change) and is_for_a_change:
@@ -162,8 +165,10 @@ def _read(request: Request, reply: Reply | None) -> Result:
     if reply.ending != "reported":
         return result
     try:
-        report, outputs = reports.read_report(reply.report, request.step)
-    except ValueError as error:
+        carried = [secret for site in request.sites.values() for secret in secrets.carried_by(site)]
+        told = secrets.kept_from(reply.report, carried) if carried else reply.report
+        report, outputs = reports.read_report(told, request.step)
+    except (ValueError, RecursionError) as error:
         return replace(result, outcome="no-report", detail=f"The report is malformed: {error}.")
     outcome, detail = reports.outcome_of(report, request.is_held_to_seal)
     return replace(result, outcome=outcome, detail=detail, report=report, outputs=outputs)

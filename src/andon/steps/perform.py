@@ -23,9 +23,9 @@ async def perform(shop: Workshop, request: Request, watcher: Watcher) -> Result:
     except (AndonError, OSError) as error:
         if not (result := await interrupt(shop, request)):
             raise
-        return replace(
-            result, outcome="resources" if isinstance(error, OverLimit) else "launch", detail=in_words(error)
-        )
+        left_out = result.detail.partition("\n")[0] * (result.outcome == "resources")
+        outcome = "resources" if isinstance(error, OverLimit) else "launch"
+        return replace(result, outcome=outcome, detail=f"{left_out}\n{in_words(error)}".strip())
 
 
 async def _dispatch(shop: Workshop, request: Request, watcher: Watcher) -> Result:

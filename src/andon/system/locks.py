@@ -33,6 +33,11 @@ class Lock:
         fcntl.flock(file, fcntl.LOCK_SH)
         return file
 
+    def fileno(self) -> int:
+        """A child that inherits it holds the lock too, even if this process is killed."""
+        assert self._descriptor is not None
+        return self._descriptor
+
     def release(self) -> None:
         descriptor, self._descriptor = self._descriptor, None
         if descriptor is not None:
