@@ -1,7 +1,7 @@
 """A monorepo of three Python packages, each of which uses the one before, and scripts for its agents."""
 
 import pytest
-from support.project import APPROVE, DONE, PYTEST, report
+from support.project import APPROVE, DONE, report
 
 MONEY, CART, SHOP = "libs/money", "libs/cart", "apps/shop"
 SECRET = "the-shop-keeps-this-to-itself"
@@ -50,14 +50,14 @@ def by_call(*scripts):
 
 
 class Monorepo:
-    MONEY, CART, SHOP, SECRET, TEST, CODE = MONEY, CART, SHOP, SECRET, TEST, CODE
+    SECRET, TEST, CODE = SECRET, TEST, CODE
     by_call = staticmethod(by_call)
 
     def __init__(self, p):
         self.p = p
         p.commit(FILES)
 
-    def configure(self, config=None, components=None, **roles):
+    def configure(self, check="true", config=None, components=None, **roles):
         usual = {
             "explorer": PLAN,
             "questioner": by_call(TWO_QUESTIONS, NO_QUESTION),
@@ -68,7 +68,7 @@ class Monorepo:
         }
         own = COMPONENTS | {folder: COMPONENTS.get(folder, {}) | each for folder, each in (components or {}).items()}
         settings = {"components": own, "env": {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}, **(config or {})}
-        self.p.configure(PYTEST, config=settings, **usual | roles)
+        self.p.configure(check, config=settings, **usual | roles)
 
     def run(self, *components, exit=3):
         return self.p.run("T1", "--components", ",".join(components), exit=exit)

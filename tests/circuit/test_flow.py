@@ -1,6 +1,6 @@
 """The circuit flow, and each stop or restart that belongs to components."""
 
-from support.project import APPROVE, DONE, report
+from support.project import APPROVE, DONE, PYTEST, report
 
 MONEY, CART, SHOP = "libs/money", "libs/cart", "apps/shop"
 BREAKS_ITS_USERS = """cat >> libs/money/money.py <<END
@@ -57,7 +57,7 @@ def test_disagreement_goes_to_a_human_at_once_and_a_note_then_brings_no_code_bef
 
 def test_another_components_red_goes_to_its_builder_and_an_unlisted_ones_stops_the_run(mono):
     p = mono.p
-    mono.configure(builder=mono.CODE + mono.by_call(BREAKS_ITS_USERS, "") + DONE, fixer=FOLLOWS + DONE)
+    mono.configure(PYTEST, builder=mono.CODE + mono.by_call(BREAKS_ITS_USERS, "") + DONE, fixer=FOLLOWS + DONE)
     mono.run(MONEY, exit=1)
     run = p.show()
     assert run["stop"] == "checks" and "No listed component owns this red" in run["detail"]
@@ -150,6 +150,7 @@ def test_an_exploration_changes_nothing_and_its_proposals_can_be_accepted(mono):
 def test_with_the_projects_checks_alone_a_later_components_red_waits_for_its_turn(mono):
     p = mono.p
     mono.configure(
+        PYTEST,
         components={folder: {"checks": {}} for folder in (MONEY, CART, SHOP)},
         builder=mono.CODE + mono.by_call(BREAKS_ITS_USERS, "") + DONE,
         fixer=FOLLOWS + DONE,
@@ -163,7 +164,7 @@ def test_a_declared_component_may_be_new_and_its_regulator_is_not_confined(mono)
     p = mono.p
     sees = report(note="It could see the shop.", restart="build")
     mono.configure(
-        config={"params": {"regulator": True}, "checks": {"test": "true"}},
+        config={"params": {"regulator": True}},
         components={"libs/tax": {"checks": {"test": "python -m unittest discover -s tests"}}},
         tester="mkdir -p libs/tax/tests\n" + mono.TEST + report(new_modules=["tax"]),
         builder=mono.by_call(report(status="blocked"), mono.CODE + DONE),

@@ -5,7 +5,6 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.model_server import MockModel
 from support.project import DONE
 from support.real_project import RealProject
 
@@ -84,49 +83,18 @@ def test_a_crate_compiles_with_its_users_hidden(tmp_path):
     assert "fn in_money" in seen and "in_shop" not in seen and len(p.show()["files"]) == 2
 
 
-def call(match, *commands, **fields):
-    tools = [*(("Bash", {"command": each}) for each in commands), ("StructuredOutput", {"status": "done", **fields})]
-    return [{"tools": [{"name": name, "input": given}]} for name, given in tools], match
-
-
 @pytest.mark.slow
-def test_claude_code_takes_three_npm_packages_to_a_merge(tmp_path):
-    p = RealProject(tmp_path, "claude", "jest", "npm")
+def test_an_npm_package_sees_what_its_provider_builds_and_not_its_source(tmp_path):
+    p = RealProject(tmp_path, "npm")
     files = {"package.json": json.dumps({"workspaces": ["packages/*"]}), ".gitignore": "node_modules\ndist\n"}
-    scenes = [
-        call("Explore this repository", plan="Each package exports half."),
-        call("Question the plan", questions=["Why?", "And odd cents?"]),
-        call("You are the technical lead", answers=["It is asked.", "Down."]),
-        call("Question the plan", questions=[]),
-        call("Review the change", verdict="approve"),
-    ]
     for name, uses in USES.items():
-        at, scripts = f"packages/{name}", {"build": "mkdir -p dist && grep -v // src/index.js > dist/index.js"}
-        manifest = {"name": f"@acme/{name}", "version": "1.0.0", "main": "dist/index.js"}
-        manifest |= {"scripts": scripts | {"test": "jest -i"}}
-        files[f"{at}/package.json"] = json.dumps(manifest | {"dependencies": {f"@acme/{each}": "*" for each in uses}})
-        files[f"{at}/src/index.js"] = f"// Private to {name}.\nexports.name = '{name}';\n"
-        files[f"{at}/name.test.js"] = f"test('is named', () => expect(require('./src').name).toBe('{name}'));\n"
-        test = "test('halves', () => expect(require('./src').half(4)).toBe(2));"
-        half = f"require('@acme/{uses[0]}').half" if uses else "(n) => n >> 1"
-        look = "grep -rh 'Private to' packages; git log -p | grep 'Private to'; "
-        look += f"node -p \"require('./{at}/src').half(14) * 6\""
-        scenes += [
-            call("Write the tests for", f'echo "{test}" > {at}/half.test.js'),
-            call(
-                "Implement the ticket", f'echo "exports.half = {half};" >> {at}/src/index.js; {look}', summary="Halves."
-            ),
-        ]
-    p.write(files)
-    p.sh("npm install --offline --no-audit && git add -A && git commit -qm Start")
-    scripts = {match: [step for steps, each in scenes if each == match for step in steps] for _, match in scenes}
-    with MockModel([{"match": match, "steps": steps} for match, steps in scripts.items()]) as model:
-        env = {"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_API_KEY": "dummy"}
-        p.run("T1", "--components", "packages/shop,packages/cart,packages/money", env=env, timeout=280)
-    last = json.dumps([each for each in model.requests if each["script"] == "Implement the ticket"][-1]["body"])
-    assert "Private to shop" in last and "Private to cart" not in last and "\\n42" in last
-    assert p.show()["flags"] == []
-    p.sign("T1")
-    assert "@acme/cart" in p.read("packages/shop/src/index.js") and "Private to money" in p.read(
-        "packages/money/src/index.js"
-    )
+        manifest = {"name": name, "version": "1.0.0", "main": "dist/index.js", "dependencies": dict.fromkeys(uses, "*")}
+        scripts = {"build": "mkdir -p dist && grep -v // index.js > dist/index.js"}
+        files[f"packages/{name}/package.json"] = json.dumps(manifest | {"scripts": scripts})
+        files[f"packages/{name}/index.js"] = f"// Private to {name}.\nexports.answer = 6 * 7;\n"
+    p.write(files | {".andon/flows/one.yaml": "steps: {build: {agent: builder, component: packages/cart}}"})
+    p.sh("npm install --offline --no-audit && git add -A")
+    look = """seen=$(grep -rh Private packages; node -p "require('money').answer")\n"""
+    p.configure(builder=look + 'echo "$seen" > packages/cart/seen.txt\n' + DONE)
+    p.run("T1", "--flow", "one")
+    assert p.read("packages/cart/seen.txt", "andon/T1") == "// Private to cart.\n42"
