@@ -39,7 +39,9 @@ class Hub(Host):
     def __init__(self):
         super().__init__()
         self._cables, self._forwarder = 1, None
-        self.sh(f"ip link add hub type bridge; ip addr add {self.ADDRESS}/24 dev hub; ip link set hub up")
+        # Or the bridge would take a cable's address, and still hear that cable once it is cut.
+        self.sh("ip link add hub address 02:00:00:00:00:01 type bridge")
+        self.sh(f"ip addr add {self.ADDRESS}/24 dev hub; ip link set hub up")
 
     def expose(self, port):
         words = [*self.prefix, sys.executable, "-IS", Path(__file__).with_name("forward.py"), self.ADDRESS, str(port)]
@@ -69,7 +71,7 @@ class Hub(Host):
 
 class Server:
     def __init__(self, program, folder, hub=None):
-        self.hub, self._program, self._folder = hub, program, folder
+        self.hub, self._program, self.folder = hub, program, folder
         self.prefix = hub.prefix if hub else []
         with socket.socket() as free:
             free.bind(("127.0.0.1", 0))
@@ -81,16 +83,17 @@ class Server:
 
     def start(self):
         options = ["--headless", "--ip", "127.0.0.1", "--port", str(self._port), "--db-filename", "temporal.db"]
-        with (log := self._folder / "temporal.log").open("wb") as output:
+        with (log := self.folder / "temporal.log").open("wb") as output:
             self._process = subprocess.Popen(
                 [*self.prefix, self._program, "server", "start-dev", *options],
-                cwd=self._folder,
-                env={"HOME": str(self._folder), "PATH": "/usr/bin:/bin"},
+                cwd=self.folder,
+                env={"HOME": str(self.folder), "PATH": "/usr/bin:/bin"},
                 stdout=output,
                 stderr=output,
             )
         wait_for(lambda: f":{self._port}" in log.read_text() or self._process.poll() is not None)
         assert self._process.poll() is None, log.read_text()
+        self.pid = self._process.pid
 
     def kill(self):
         self._process.kill()

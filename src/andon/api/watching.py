@@ -28,6 +28,7 @@ from andon.core.stats import Tally, facts_of
 from andon.core.stops import ENDED
 from andon.core.units import Usage
 from andon.core.wave import Pick, Waited, Wave
+from andon.engine.postings import Posting, live_postings
 from andon.engine.records import ACTIVITY
 from andon.project.workplace import find_projects
 
@@ -37,6 +38,8 @@ LONGEST_LOG = 100_000
 class Doing(Struct):
     attempt: Attempt
     text: str
+    errand: Posting | None
+    """Set while a worker has the step, or is waited for."""
 
 
 class Way(Struct):
@@ -138,13 +141,14 @@ def wave_of(session: Session, name: str) -> Wave:
 
 def watch(session: Session, standing: Standing) -> Watched:
     run = session.records.runs[standing.run]
-    is_open = standing.state not in ENDED
+    is_open, live = standing.state not in ENDED, run.live.values() if standing.is_active else ()
+    away = {each.address: each for each in live_postings(session.state, run.id)} if live else {}
     return Watched(
         run,
         standing,
         version(run, standing),
         lines(run, standing),
-        [Doing(each, _doing(session, run, each)) for each in run.live.values() if standing.is_active],
+        [Doing(each, _doing(session, run, each), away.get(each.address)) for each in live],
         status.detail(session, standing),
         Way.of(status.next_step(session, standing)),
         status.wakes_at(session, standing),

@@ -55,7 +55,7 @@ class Allowance(Frozen, frozen=True):
     ceilings: tuple[tuple[Budget, Usage], ...] = ()
     """Each with what had been spent of it."""
     calls: int = 1
-    """How many were under way."""
+    """How many may be under way."""
     counted: frozenset[int] = frozenset()
     """The call's own receipts that are part of those sums."""
 

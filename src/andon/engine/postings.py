@@ -26,6 +26,7 @@ class Posting(msgspec.Struct):
     worker: str = ""
     last_worker: str = ""
     turn: str = ""
+    given_at: float = 0
     trouble: str = ""
     """Why it has no worker, unless they are only busy."""
 

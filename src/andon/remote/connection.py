@@ -82,7 +82,15 @@ async def through_outages(call: Callable[[], Awaitable[T]]) -> T:
 
 
 async def post(
-    client: Client, queue: str, kind: str, message: object, patience: float, name: str = "", tries: int = 0
+    client: Client,
+    queue: str,
+    kind: str,
+    message: object,
+    patience: float,
+    name: str = "",
+    *,
+    tries: int = 0,
+    lapses_after: float | None = None,
 ) -> ActivityHandle[bytes]:
     """Whatever has the same `name` is done once, however often it is posted."""
     name = name or os.urandom(12).hex()
@@ -95,6 +103,7 @@ async def post(
                 task_queue=queue,
                 # Each job has its own limit, which its sandbox keeps.
                 start_to_close_timeout=timedelta(days=7),
+                schedule_to_start_timeout=timedelta(seconds=lapses_after) if lapses_after else None,
                 heartbeat_timeout=timedelta(seconds=patience),
                 id_reuse_policy=ActivityIDReusePolicy.REJECT_DUPLICATE,
                 id_conflict_policy=ActivityIDConflictPolicy.USE_EXISTING,

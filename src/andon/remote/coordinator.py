@@ -56,7 +56,7 @@ class Coordinator:
             )
         except Unserved as unserved:
             if unserved.args:
-                self._save(request, Reply("retry-later", detail=str(unserved)))
+                self._save(request, Reply("retry-later", {"usage": _PRICED_AT_NOTHING}, str(unserved)))
 
     async def check(self, subject: Subject, key: str, second: bool, log: Path) -> Observed:
         answers: list[Answer] = []

@@ -31,7 +31,7 @@ from andon.remote.messages import (
     encode,
 )
 from andon.system.files import write_atomically
-from andon.system.locks import Lock, count_held
+from andon.system.locks import Lock
 from andon.system.tasks import blocking
 
 ERRAND = "errand"
@@ -77,8 +77,11 @@ class Desk:
         folder = self._open(pull.errand)
         errand: Errand = decode((folder / ERRAND).read_bytes(), Errand)  # type: ignore[arg-type]
         if (posting := read_posting(folder)) and posting.turn != pull.turn:
-            lost, posting.worker, posting.turn = posting.last_worker, pull.worker, pull.turn
-            posting.last_worker = pull.worker
+            # When a partition ends, its worker is handed errands that have long been given to others.
+            if pull.given_at < posting.given_at:
+                raise LaunchError("Another worker has it by now.")
+            lost, posting.worker, posting.last_worker = posting.last_worker, pull.worker, pull.worker
+            posting.turn, posting.given_at = pull.turn, pull.given_at
             write_posting(folder, posting)
             if posting.run and posting.address:
                 self._records.record(posting.run, Placed(posting.address, pull.worker, lost))
@@ -136,8 +139,7 @@ class Desk:
         wave, live = self._records.waves[run.started.wave], run.live.get(address.key)
         ceilings = [(wave.budget, self._records.spent(wave.id))]
         ceilings += [(run.budget, run.usage)] if live and live.step.is_writer else []
-        calls = max(1, count_held(self._records.state / "slots/agents"))
-        return budgets.Allowance(tuple(ceilings), calls, frozenset(run.receipts.get((address, turn), ())))
+        return budgets.Allowance(tuple(ceilings), wave.jobs, frozenset(run.receipts.get((address, turn), ())))
 
 
 def _handler(kind: type[T], serve: Callable[[T], Awaitable[object]]) -> Handler:

@@ -74,6 +74,8 @@ class Pull(Struct, frozen=True):
     worker: str
     turn: str
     """One worker's go at an errand."""
+    given_at: float
+    """By the server's clock."""
     has: dict[str, list[str]]
     """Recent commits, by root."""
     tried_remotes: bool = False
@@ -140,6 +142,8 @@ class Failure(Struct, frozen=True):
 class Answer(Struct):
     turn: str
     worker: str
+    has_lapsed: bool = False
+    """The desk was closed, so the worker started nothing and took other work."""
     reply: Reply | None = None
     observed: Observed | None = None
     failure: Failure | None = None

@@ -10,7 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
-from temporalio.client import ActivityExecutionDescription, ActivityFailureError, Client, PendingActivityState
+from temporalio.client import (
+    ActivityExecutionDescription,
+    ActivityFailureError,
+    ActivityHandle,
+    Client,
+    PendingActivityState,
+)
 from temporalio.exceptions import TimeoutError as TemporalTimeout
 from temporalio.service import RPCError, RPCStatusCode
 
@@ -55,8 +61,11 @@ class Trip:
         self._dispatcher, self._client, self._folder, self._take_in = dispatcher, client, folder, take_in
         self._engine, self._errand, self._step = dispatcher.engine, errand, under_way.get()
         self._posting = read_posting(folder) or self._write_down()
-        self._handle = connection.posted(client, self._posting.errand)
         self._pulse, self._is_recalled = Pulse(), False
+
+    @property
+    def _handle(self) -> ActivityHandle[bytes]:
+        return connection.posted(self._client, self._posting.errand)
 
     def _write_down(self) -> Posting:
         errand = self._errand
@@ -118,16 +127,18 @@ class Trip:
         (self._folder / POSTING).unlink(missing_ok=True)
 
     async def _answer(self) -> Answer:
-        dispatcher, name = self._dispatcher, self._posting.errand
+        dispatcher, queue = self._dispatcher, queue_of(self._posting.offer)
         roots = [site.root for site in self._errand.sites.values()]
-        summons = Summons(name, dispatcher.desk.queue, connection.VERSION, roots, dispatcher.patience)
-        queue = queue_of(self._posting.offer)
         while True:
+            name = self._posting.errand
+            summons = Summons(name, dispatcher.desk.queue, connection.VERSION, roots, dispatcher.patience)
             try:
                 await connection.post(
-                    self._client, queue, "errand", summons, dispatcher.patience, name, connection.MOST_TRIES
+                    self._client, queue, "errand", summons, dispatcher.patience, name, tries=connection.MOST_TRIES
                 )
-                return await self._collect()
+                if not (answer := await self._collect()).has_lapsed:
+                    return answer
+                self._posting = self._write_down()
             except RPCError as error:
                 # A server that was restarted with no database has forgotten the errand.
                 if error.status != RPCStatusCode.NOT_FOUND or "namespace" in error.message.lower():

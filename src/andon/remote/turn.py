@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 from msgspec.structs import replace
-from temporalio.client import ActivityHandle
+from temporalio import activity
+from temporalio.client import ActivityFailureError, ActivityHandle
 
 from andon.core.budgets import Allowance
 from andon.core.change import HOME
@@ -67,6 +68,8 @@ class Turn:
         """A call that is cancelled still answers, with its work so far. Anything else is left to another worker."""
         try:
             await self._run()
+        except ActivityFailureError:
+            self._answer.has_lapsed = True
         except NoResult as doubt:
             self._answer.failure = Failure(doubt.outcome, doubt.reason, output=doubt.output)
         except DependencyError as error:
@@ -86,6 +89,8 @@ class Turn:
         answer = self._answer
         if answer.failure:
             return one_line(f"{answer.failure.cause} {answer.failure.remedy}")
+        if answer.has_lapsed:
+            return "is left, since its coordinator does not answer"
         if answer.observed:
             return "green" if answer.observed.green else "red"
         return answer.reply.ending if answer.reply else "handed back"
@@ -109,15 +114,15 @@ class Turn:
             await self._check(errand, sites)
 
     async def _pull(self) -> Parcel:
-        pull = Pull(self._summons.errand, self._station.name, self._answer.turn, {})
+        given_at = activity.info().current_attempt_scheduled_time.timestamp()
+        pull = Pull(self._summons.errand, self._station.name, self._answer.turn, given_at, {})
         while True:
             async with self._unloading:
                 pull = replace(pull, has=self._clones.holdings(self._summons.roots))
-            first = await connection.outcome(await self._post("pull", pull), Piece)
+            first = await self._ask("pull", pull)
             data = [first.data]
             for number in range(1, first.among):
-                asked = await self._post("give", replace(first, number=number, data=b""))
-                data.append((await connection.outcome(asked, Piece)).data)
+                data.append((await self._ask("give", replace(first, number=number, data=b""))).data)
             message: Parcel | Detour = decode(b"".join(data), Parcel | Detour)  # type: ignore[arg-type]
             if isinstance(message, Parcel):
                 return message
@@ -201,7 +206,13 @@ class Turn:
     async def _renew(self, counting: ActivityHandle[bytes], tab: Tab) -> None:
         tab.renew(await connection.outcome(counting, Allowance))
 
-    async def _post(self, kind: str, message: object, name: str = "") -> ActivityHandle[bytes]:
+    async def _ask(self, kind: str, message: object) -> Piece:
+        """A coordinator that has gone must not hold this worker's slot."""
+        client, desk, patience = self._station.client, self._summons.desk, self._summons.patience
+        asked = await connection.post(client, desk, kind, message, patience, lapses_after=2 * patience)
+        return await connection.outcome(asked, Piece)
+
+    async def _post(self, kind: str, message: object, name: str) -> ActivityHandle[bytes]:
         summons = self._summons
         return await connection.post(self._station.client, summons.desk, kind, message, summons.patience, name)
 

@@ -65,7 +65,7 @@ class Station:
         self.shop.cores = offers.get(CHECKS, 1)
         # A poll that a partition has cut off still takes an errand, and so costs it a try.
         listeners = [
-            connection.listener(self.client, queue_of(offer), {"errand": self._errand}, at_once, min(at_once, 2))
+            connection.listener(self.client, queue_of(offer), {"errand": self._errand}, at_once, pollers=1)
             for offer, at_once in offers.items()
         ]
         running, asked = [asyncio.create_task(each.run()) for each in listeners], asyncio.Event()

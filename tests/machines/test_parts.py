@@ -1,0 +1,160 @@
+"""What each side checks of the other, with no server."""
+
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from andon.core.budgets import Allowance
+from andon.core.errors import AndonError
+from andon.core.events import Site
+from andon.core.flow import Step
+from andon.core.requests import Request
+from andon.core.results import Address
+from andon.core.settings import AgentSettings, Check, Openings, SandboxSettings, Settings
+from andon.core.ticket import Ticket
+from andon.core.units import Budget, Usage
+from andon.git.checkout import Checkouts
+from andon.remote import consent, files, packs
+from andon.remote.clones import Clones
+from andon.remote.messages import CallErrand, Cargo, CheckErrand, cut, decode
+from andon.remote.tab import Tab
+
+BUILD = Address("build", 1)
+
+
+def call(sandbox=SandboxSettings(), **agent):  # noqa: B008
+    sites = {".": Site("/repo", "main", Settings(agents={"default": AgentSettings(**agent)}, sandbox=sandbox))}
+    return CallErrand(Request("run", Ticket("T1", ""), "andon/T1", sites, BUILD, Step(agent="builder"), {}))
+
+
+@pytest.mark.parametrize(
+    ("errand", "wish"),
+    [
+        (call("none"), "sandbox:none"),
+        (call(SandboxSettings(read=("/srv/data",))), "read:/srv/data"),
+        (call(SandboxSettings(carry=(".env",))), "carry:.env"),
+        (call(SandboxSettings(env=("TOKEN",))), "env:TOKEN"),
+        (call(SandboxSettings(network=("db.example.invalid",))), "network:db.example.invalid"),
+        (call(SandboxSettings(ports=(5432,))), "ports:5432"),
+        (call(SandboxSettings(loopback="shared")), "loopback:shared"),
+        (call(url="https://models.example.invalid"), "url:https://models.example.invalid"),
+        (call(key_variable="OTHER_KEY"), "key_variable:OTHER_KEY"),
+        (call(profile="/srv/login"), "profile:/srv/login"),
+        (call(command=("/srv/tools/agent",)), "program:/srv/tools/agent"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_each_opening_needs_the_workers_consent(errand, wish):
+    with pytest.raises(AndonError) as refusal:
+        consent.require_consent(errand, ["env:OTHER"])
+    assert refusal.value.remedy.endswith(f"--allow {wish}")
+    consent.require_consent(errand, [wish])
+
+
+def test_what_is_open_to_checks_alone_is_asked_for_by_checks_alone():
+    errand = call(SandboxSettings(checks=Openings(ports=(5432,))))
+    consent.require_consent(errand, [])
+    with pytest.raises(AndonError, match="ports:5432"):
+        consent.require_consent(CheckErrand(errand.sites, {}, ".", Check("true"), None, False, False), [])
+
+
+def test_a_pattern_is_not_left_by_way_of_a_parent():
+    assert consent.is_allowed("read:/opt/sdk", ["read:/opt/*"])
+    assert not consent.is_allowed("read:/opt/../srv", ["read:/opt/*"])
+
+
+def test_files_stay_in_their_folder_and_links_stay_behind(tmp_path):
+    (folder := tmp_path / "call").mkdir()
+    (tmp_path / "private").write_text("private")
+    (folder / "link").symlink_to(tmp_path / "private")
+    (folder / "up").symlink_to(tmp_path)
+    (folder / "kept").write_text("kept")
+    assert list(files.gather(folder, folder)) == ["kept"]
+    for name in ("../private", str(tmp_path / "private"), "."):
+        with pytest.raises(AndonError, match="leads out"):
+            files.lay(folder, {name: (b"", 0)})
+    assert (tmp_path / "private").read_text() == "private"
+
+
+@given(st.lists(st.integers(1, 60), max_size=8), st.data())
+def test_a_call_is_cut_off_as_at_home_however_late_its_receipts_are_counted(amounts, data):
+    budget, handed_in = Budget(100), []
+    tab = Tab(BUILD, "turn", Allowance(((budget, Usage()),)), 60, handed_in.append)
+    for number, amount in enumerate(amounts, 1):
+        tab.spent(Usage(amount))
+        counted = data.draw(st.frozensets(st.sampled_from(handed_in)))
+        total = sum((each.usage for each in counted), Usage())
+        tab.renew(Allowance(((budget, total),), 1, frozenset(each.receipt for each in counted)))
+        assert tab.may_spend() == (not budget.is_reached(Usage(sum(amounts[:number])), 1.1))
+
+
+@pytest.mark.parametrize(("patience", "may_spend"), [(60, True), (-1, False)])
+def test_with_a_silent_coordinator_a_call_keeps_to_its_share(patience, may_spend):
+    tab = Tab(BUILD, "turn", Allowance(((Budget(100), Usage()),), calls=4), patience, lambda _: None)
+    tab.spent(Usage(30))
+    assert (tab.may_spend(), tab.was_cut_unheard) == (may_spend, not may_spend)
+
+
+def test_a_message_that_is_cut_short_is_refused():
+    with pytest.raises(AndonError, match="cannot be read"):
+        decode(cut("errand", "name", list(range(999)))[0].data[:-20], list[int])
+
+
+def test_a_workers_tree_is_refused_if_it_is_incomplete_or_holds_a_git_folder(p, tmp_path):
+    store = Checkouts(p.state)[str(p.path)].store
+
+    def packed(name, *, whole):
+        def git(*args, stdin=b""):
+            return subprocess.run(["git", *args], cwd=tmp_path / "theirs", input=stdin, capture_output=True).stdout
+
+        (tmp_path / "theirs").mkdir(exist_ok=True)
+        git("init", "-q")
+        blob = git("hash-object", "-w", "--stdin", stdin=name.encode()).strip()
+        tree = git("mktree", stdin=b"100644 blob %s\t%s\n" % (blob, name.encode()))
+        return tree.decode().strip(), git("pack-objects", "--stdout", stdin=tree + (blob + b"\n") * whole)
+
+    for tree, pack in (packed("lacking", whole=False), packed(".git", whole=True), ("HEAD", b"")):
+        with pytest.raises(AndonError):
+            packs.take_tree(store, tree, pack)
+    packs.take_tree(store, *(good := packed("good", whole=True)))
+    assert list(store.entries(good[0])) == ["good"]
+
+
+def test_a_shallow_clone_and_its_submodule_reach_a_worker_with_no_link_in_them(p, tmp_path):
+    (p.path / ".venv2").symlink_to(tmp_path)
+    p.git("clone", "-q", ".", "../lib")
+    p.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", "../lib", "lib")
+    p.git("add", ".venv2")
+    p.git("commit", "-qm", "Add a link and a submodule")
+    root, tip = str(tmp_path / "shallow"), p.git("rev-parse", "HEAD")
+    p.git("-c", "protocol.file.allow=always", "clone", "-q", "--depth=1", "--recursive", f"file://{p.path}", root)
+
+    ours, theirs = Checkouts(p.state), Checkouts(tmp_path / "worker")
+    clones = Clones(tmp_path / "worker/clones", theirs)
+    for place, commits in packs.with_submodules(ours, root, [tip]):
+        shallow = files.tail(ours[place].repository.git_dir / "shallow", 999)
+        clones.unload(place, Cargo("sha1", commits, packs.pack(ours[place].store, commits, []), shallow, b""))
+    clones.show_base(Site(root, "main", Settings()), tip, [])
+
+    assert (clones.place(root) / ".venv2").is_file()
+    assert theirs[str(clones.place(root))].store.git("rev-list", tip) == tip
+    assert theirs[str(clones.place(root) / "lib")].store.entries(p.git("rev-parse", "HEAD:lib"))["README.md"]
+    holdings = Clones(tmp_path / "worker/clones", theirs).holdings([root])
+    assert list(holdings) == [root, f"{root}/lib"]
+    assert packs.pack(ours[root].store, [tip], holdings[root]) == b""
+
+
+@pytest.mark.parametrize(
+    ("url", "sent"),
+    [
+        ("https://me:token@git.example.invalid/a/b.git", "https://git.example.invalid/a/b.git"),
+        ("https://git.example.invalid/a/b.git?token=token", "https://git.example.invalid/a/b.git"),
+        ("ssh://git@git.example.invalid/a/b.git", "ssh://git@git.example.invalid/a/b.git"),
+        ("git@git.example.invalid:a/b.git", "git@git.example.invalid:a/b.git"),
+    ],
+)
+def test_a_remotes_address_travels_without_its_login(p, url, sent):
+    p.git("remote", "add", "origin", url)
+    assert packs.remote_of(Checkouts(p.state)[str(p.path)], "origin") == sent
