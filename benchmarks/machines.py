@@ -70,7 +70,7 @@ def step(_: argparse.Namespace) -> bool:
     medians = []
     for workers in (0, 1):
         with team_of(workers, 1, IDLE_TICKETS) as team:
-            others = {"server": team.server.pid} | {"worker": each.process.pid for each in team.workers.values()}
+            others = {"server": team.server.pid} | ({"worker": team.workers["w0"].process.pid} if workers else {})
             before = {name: cpu(pid) for name, pid in others.items()}
             wave = team.wave("--jobs", "1") if workers else team.start("wave", "--jobs", "1")
             wait_for(lambda pid=wave.pid: psutil.Process(pid).status() == psutil.STATUS_ZOMBIE, 600)

@@ -65,6 +65,16 @@ def test_a_pattern_is_not_left_by_way_of_a_parent():
     assert not consent.is_allowed("read:/opt/../srv", ["read:/opt/*"])
 
 
+def test_secrets_are_hidden_and_plain_words_are_not(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, value in {"MODE": "production", "PASSWORD": "correcthorse", "DSN": "db://me:s3@db"}.items():
+        monkeypatch.setenv(name, value)
+    (tmp_path / ".env").write_bytes(b'HOST=localhost\r\nexport Api_Key = "abc-defgh"\r\nURL=db://me:sesame-99@db\r\n')
+    secrets = consent.Secrets(call(SandboxSettings(env=("MODE", "PASSWORD", "DSN", "UNSET"), carry=(".env",))))
+    hidden = secrets.hide(b"production localhost correcthorse db://me:s3@db abc-defgh sesame-99")
+    assert hidden.replace(b"*", b"").split() == [b"production", b"localhost"]
+
+
 def test_files_stay_in_their_folder_and_links_stay_behind(tmp_path):
     (folder := tmp_path / "call").mkdir()
     (tmp_path / "private").write_text("private")

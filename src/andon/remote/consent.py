@@ -15,9 +15,9 @@ from andon.remote.messages import CallErrand, Errand
 
 KINDS = (*Openings.__struct_fields__, "sandbox", "loopback", "program", "url", "key_variable", "profile", "remote")
 _SHORTEST_SECRET = 8
-_SECRET_SETTING = re.compile(
-    rb"""(?im)^[^\n=:]*(?:key|token|secret|pass|credential|auth)[^\n=:]*[=:][ \t]*["']?([^\s"']+)|://[^\s/:]*:([^\s/]+)@"""
-)
+_SECRET_NAME = rb"key|token|secret|pass|credential|auth"
+_SETTING = re.compile(rb"""(?m)^([^\n=:]*)[=:][ \t]*["']?([^\s"']+)""")
+_PASSWORD_IN_URL = re.compile(rb"://[^\s/:]*:([^\s/]+)@")
 
 
 def is_allowed(wish: str, allowed: Collection[str]) -> bool:
@@ -69,10 +69,14 @@ class Secrets:
     def __init__(self, errand: Errand) -> None:
         found = set[bytes]()
         for settings in (site.settings for site in errand.sites.values()):
-            found |= {os.fsencode(os.environ.get(name, "")) for name in openings(errand, settings).env}
+            passed = ((name, os.fsencode(os.environ.get(name, ""))) for name in openings(errand, settings).env)
+            # A plain word, such as `production`, would be hidden in every test's name too.
+            found |= {value for name, value in passed if _is_secret(name.encode()) or not value.isalpha()}
             for file in filter(Path.is_file, carried(errand, settings)):
-                with file.open("rb") as text:
-                    found |= {b"".join(match) for match in _SECRET_SETTING.findall(text.read(1 << 16))}
+                with file.open("rb") as stream:
+                    text = stream.read(1 << 16)
+                found |= {value for name, value in _SETTING.findall(text) if _is_secret(name)}
+                found |= set(_PASSWORD_IN_URL.findall(text))
         self._values = sorted((value for value in found if len(value) >= _SHORTEST_SECRET), key=len, reverse=True)
 
     def hide(self, data: bytes) -> bytes:
@@ -80,3 +84,7 @@ class Secrets:
         for value in self._values:
             data = data.replace(value, b"*" * len(value))
         return data
+
+
+def _is_secret(name: bytes) -> bool:
+    return bool(re.search(_SECRET_NAME, name, re.I))

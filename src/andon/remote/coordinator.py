@@ -1,5 +1,6 @@
 """Has workers make calls and run checks, and takes in their answers. All judging is left to the steps."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
@@ -7,16 +8,17 @@ from msgspec.structs import replace
 
 from andon.agents.agent import Reply
 from andon.core.errors import LaunchError
-from andon.core.events import Observed
+from andon.core.events import Observed, Site
 from andon.core.requests import Request
 from andon.core.user_settings import Temporal
 from andon.engine.engine import Engine
 from andon.environment.errors import DependencyError
+from andon.git.command import GitError
 from andon.git.workspace import advance
 from andon.remote import files, packs
 from andon.remote.dispatch import Dispatcher
 from andon.remote.messages import Answer, CallErrand, CheckErrand, Failure
-from andon.remote.trip import Unserved
+from andon.remote.trip import Unserved, Unusable
 from andon.steps.observe import NoResult, Subject
 from andon.steps.workshop import under_way
 from andon.system.faults import fault_point
@@ -44,15 +46,19 @@ class Coordinator:
             for spent in answer.spent:
                 self._dispatcher.desk.count(request.run, replace(spent, address=request.address))
             await blocking(self._keep_work, request, answer)
-            if answer.failure:
-                raise _error(answer.worker, answer.failure)
+            if failure := answer.failure:
+                raise Unusable(f"On {answer.worker}: {failure.cause}", failure.remedy, output=failure.output)
             if answer.reply:
                 self._save(request, self._as_counted(request, answer.reply, answer.turn))
             fault_point("answer.taken")
 
         try:
             await self._dispatcher.send(
-                request.run, str(request.address), CallErrand(request), take_in, recalls=recalls
+                request.run,
+                str(request.address),
+                CallErrand(replace(request, sites=_for_workers(request.sites))),
+                take_in,
+                recalls=recalls,
             )
         except Unserved as unserved:
             if unserved.args:
@@ -68,7 +74,7 @@ class Coordinator:
 
         env = None if subject.env is None else dict(subject.env)
         errand = CheckErrand(
-            dict(subject.sites), subject.change, subject.within, subject.check, env, subject.names_tests, second
+            _for_workers(subject.sites), subject.change, subject.within, subject.check, env, subject.names_tests, second
         )
         step = under_way.get()
         try:
@@ -83,13 +89,18 @@ class Coordinator:
         failure = answers[0].failure or Failure("launch", "Its answer is empty.")
         if failure.kind == "unrunnable" or failure.kind == "retry-later":
             raise NoResult(failure.kind, f"{failure.cause} (on {answers[0].worker})", failure.output, str(log))
-        raise _error(answers[0].worker, failure)
+        kind = DependencyError if failure.kind == "dependencies" else LaunchError
+        raise kind(f"On {answers[0].worker}: {failure.cause}", failure.remedy, output=failure.output)
 
     def _keep_work(self, request: Request, answer: Answer) -> None:
         """The commit is made here, so that a worker chooses neither its parents nor its words."""
         for name, (tree, pack) in answer.work.items() if request.step.is_writer else ():
             store, tip = self._shop.checkouts[request.sites[name].root].store, request.change[name].tip
-            packs.take_tree(store, tree, pack)
+            try:
+                packs.take_tree(store, tree, pack)
+            except GitError as error:
+                cause = f"git refuses what {answer.worker} sent. Its clone has it on andon-turn/{answer.turn}."
+                raise Unusable(cause, output=error.cause) from None
             work = store.commit(tree, [tip.commit], f"{request.ticket.id}: {request.address}")
             advance(store, request.branch, tip, work)
         folder = self._shop.folder(request.run, request.address)
@@ -114,6 +125,9 @@ class Coordinator:
         write_atomically(folder / "reply.json", msgspec.json.encode(reply))
 
 
-def _error(worker: str, failure: Failure) -> LaunchError:
-    kind = DependencyError if failure.kind == "dependencies" else LaunchError
-    return kind(f"On {worker}: {failure.cause}", failure.remedy, output=failure.output)
+def _for_workers(sites: Mapping[str, Site]) -> dict[str, Site]:
+    """Without the commands that only a coordinator runs, in which a token may be spelt out."""
+    return {
+        name: replace(site, settings=replace(site.settings, tracker=None, tell=None, push=None))
+        for name, site in sites.items()
+    }

@@ -9,7 +9,7 @@ from andon.system.files import read_untrusted
 
 CONVERSATION = ("call", "call-root")
 """In a call's folder: what the agent keeps, and the path at which it saw the project."""
-LOGS = ("brief.md", "output.log")
+LOGS = ("brief.md", "output.log", "build.log")
 _LARGEST = 64 << 20
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from andon.core.errors import LaunchError
 from andon.environment.outfit import without_logins
 from andon.git.checkout import Checkout, Checkouts
 from andon.git.command import GitError
@@ -39,7 +38,7 @@ def take_tree(store: Store, tree: str, data: bytes) -> None:
     if data:
         store.git("unpack-objects", "-q", "--strict", stdin=data)
     if not _ID.fullmatch(tree) or store.git("cat-file", "-t", tree) != "tree":
-        raise LaunchError("The worker's answer names no tree.")
+        raise GitError("It is not a tree.")
     store.git("rev-list", "--objects", "--quiet", "--missing=allow-promisor", tree)
 
 

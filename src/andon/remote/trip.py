@@ -42,7 +42,6 @@ from andon.remote.messages import (
     queue_of,
 )
 from andon.steps.workshop import under_way
-from andon.system.faults import fault_point
 from andon.system.files import write_atomically
 from andon.system.tasks import to_the_end
 
@@ -54,6 +53,10 @@ TakeIn = Callable[[Answer], Awaitable[None]]
 
 class Unserved(Exception):
     """There will be no answer. It has a text if trying again at once would not help."""
+
+
+class Unusable(LaunchError):
+    """An answer that would be no better if it were collected again."""
 
 
 class Trip:
@@ -109,18 +112,17 @@ class Trip:
         return False
 
     async def _finish(self, answering: "asyncio.Task[Answer]") -> None:
+        if answering.exception():
+            self._forget()
+        answer = answering.result()
+        self._dispatcher.note_served(self._posting.offer)
+        self._announce(Pulse(answer.turn, len(answer.lines), answer.lines))
         try:
-            answer = answering.result()
-        except (Unserved, LaunchError):
+            # After any other fault, such as a branch that is checked out, the answer is still there for a resume.
+            await self._take_in(answer)
+        except Unusable:
             self._forget()
             raise
-        self._dispatcher.note_served(self._posting.offer)
-        fault_point("answer.received")
-        # An answer that cannot be taken in now, as when its branch is checked out, is still there for a resume.
-        if answer.failure:
-            self._forget()
-        self._announce(Pulse(answer.turn, len(answer.lines), answer.lines))
-        await self._take_in(answer)
         self._forget()
 
     def _forget(self) -> None:

@@ -62,7 +62,10 @@ class Turn:
 
     def pulse(self) -> Pulse:
         lines = self._tab.lines if self._tab else []
-        return self._hidden(Pulse(self._answer.turn, len(lines), lines[-_LINES:], files.tail(self._output, _OUTPUT)))
+        # Whole lines only: half of a secret would not be found.
+        output = files.tail(self._output, _OUTPUT)
+        whole = output[output.find(b"\n") + 1 if len(output) == _OUTPUT else 0 : output.rfind(b"\n") + 1]
+        return self._hidden(Pulse(self._answer.turn, len(lines), lines[-_LINES:], whole))
 
     async def take(self) -> Piece:
         """A call that is cancelled still answers, with its work so far. Anything else is left to another worker."""
