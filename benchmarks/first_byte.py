@@ -24,5 +24,6 @@ def first_bytes(url: str) -> list[float]:
     return times
 
 
+time.sleep(1)  # An agent CLI takes a moment to start, in which the proxy gets ready.
 first, *rest = first_bytes(os.environ["ANDON_PROVIDER_URL"] if len(sys.argv) < 2 else sys.argv[1])
 print(first, statistics.median(rest))

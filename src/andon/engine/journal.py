@@ -66,12 +66,16 @@ class Journal:
         return int(self.db.execute("PRAGMA data_version").fetchone()[0])
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """No other process writes meanwhile, so what is read within still holds for what is appended. Never await."""
+    def transaction(self, *, can_be_redone: bool = False) -> Iterator[None]:
+        """No other process writes meanwhile, so what is read within still holds for what is appended. Never await.
+
+        What `can_be_redone` survives any crash of andon, and reaches the disk with the next that cannot.
+        """
         if self.db.in_transaction:
             yield
             return
         try:
+            self.db.execute(f"PRAGMA synchronous = {'NORMAL' if can_be_redone else 'FULL'}")
             self.db.execute("BEGIN IMMEDIATE")
             yield
             self.db.execute("COMMIT")

@@ -193,7 +193,8 @@ class Records:
         return [first, *seen[-1:] * seen[-1].is_second] if first else []
 
     def observe(self, key: str, observed: e.Observed) -> None:
-        self.journal.append(f"check:{key}", observed)
+        with self.transaction(can_be_redone=observed.green):
+            self.journal.append(f"check:{key}", observed)
 
     def notes(self, project: str, ticket: str) -> list[e.Note]:
         entries = self.journal.read(f"ticket:{project}:{ticket}")

@@ -101,7 +101,7 @@ class Runner:
 
     def _settle(self, *, may_call: bool) -> e.StepStarted | None:
         """Records decisions up to the next step. One that calls an agent is only recorded with a slot in hand."""
-        with self._records.transaction():
+        with self._records.transaction(can_be_redone=not may_call):
             halt = self._records.halt(self.run.started.wave)
             while event := decide(self.run, halt):
                 if not isinstance(event, e.StepStarted):
@@ -115,7 +115,8 @@ class Runner:
     async def _perform(self, request: Request) -> None:
         result = await perform(self._engine.shop, request, _Watcher(self._engine, self.run, request))
         fault_point("step.performed")
-        self._records.record(self._id, e.StepFinished(request.address, result))
+        with self._records.transaction(can_be_redone=result.outcome == "green" and bool(request.step.check)):
+            self._records.record(self._id, e.StepFinished(request.address, result))
 
     def _give_back(self, slot: Lock, _: object) -> None:
         self._engine.agent_slots.give_back(slot)

@@ -83,8 +83,10 @@ class Gateway:
 
     async def _relay(self, listener: socket.socket, provider: Provider) -> None:
         # httpx is slow to import. By now the agent is starting up too.
-        from andon.sandbox.relay import Relay
+        sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]  # Its command line, with click and rich.
+        from andon.sandbox.relay import Relay, warm_up
 
+        await warm_up()
         await wire.serve(listener, Relay(provider, self._token, self._supervisor.note_activity, self._resources).handle)
 
     def _announce(self, ports: Mapping[int, int]) -> None:

@@ -84,6 +84,11 @@ class Relay:
         return self._clients[url.host]
 
 
+async def warm_up() -> None:
+    """httpx imports its transport when it is first used, which the first request should not wait for."""
+    await httpx.AsyncClient(verify=_trust(), trust_env=False).aclose()
+
+
 async def _read_body(client: Client) -> bytes | None:
     await client.invite_body()
     body = bytearray()

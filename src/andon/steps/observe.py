@@ -1,6 +1,5 @@
 """Runs one check on one content, unless that has been done."""
 
-import asyncio
 import glob
 import hashlib
 import os
@@ -106,7 +105,7 @@ class Subject(Struct, frozen=True):
         return replace(observed, root=self.sites[self.within].root, command=self.check.run, trees=trees)
 
     async def _key(self) -> str:
-        keys = await asyncio.gather(*(self.shop.environment(s).key(self.change[n]) for n, s in self.sites.items()))
+        keys = [await self.shop.environment(site).key(self.change[name]) for name, site in self.sites.items()]
         trees = {name: span.tip.tree for name, span in self.change.items()}
         content = (self.sites[self.within].root, self.check, trees, keys, self.env, *[True] * self.names_tests)
         where = ["on workers"] if self.shop.workers(self.sites[self.within]) else []
