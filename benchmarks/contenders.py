@@ -124,7 +124,8 @@ def andon(tickets: list[str], seconds: int, jobs: int = 4) -> Job:
 
 
 def andon_by_grant(tickets: list[str], seconds: int, jobs: int = 4) -> Job:
-    return replace(andon(tickets, seconds), command=f"andon wave --jobs {jobs} --grant-until +1h")
+    job = andon(tickets, seconds, jobs)
+    return replace(job, command=f"{job.command.partition(';')[0]} --grant-until +1h")
 
 
 def andon_by_earlier_grant(tickets: list[str], seconds: int) -> Job:

@@ -26,9 +26,12 @@ def _tickets(number: int) -> list[str]:
 
 
 def _each_tool(tickets: int, seconds: int) -> dict[str, Job]:
-    makers = {"andon, shown and signed": contenders.andon, "floor": contenders.floor, "Orkestra": contenders.orkestra}
-    if tickets > 1:
-        makers = {"andon, wave --grant-until": contenders.andon_by_grant} | makers
+    makers = {
+        "andon, --grant-until": contenders.andon_by_grant,
+        "andon, shown and signed": contenders.andon,
+        "floor": contenders.floor,
+        "Orkestra": contenders.orkestra,
+    }
     return {name: make(_tickets(tickets), seconds) for name, make in makers.items()}
 
 

@@ -35,7 +35,8 @@ def test_a_wave_can_bring_its_own_grant_which_no_other_wave_gets(p):
     p.andon(*wave)
     assert [(each["state"], each["max_tokens"]) for each in grants(p).values()] == [("ended", 3e6), ("active", 3e6)]
     p.andon("wave", "B", exit=3)
-    assert p.landed() == ["A"]
+    p.andon("run", "Add C", "--id", "C", "--grant-until", "+1h")
+    assert p.landed() == ["A", "C"]
 
 
 def test_a_grant_needs_all_its_terms_and_no_wildcard(p):

@@ -114,8 +114,10 @@ def run(
     overrides: Overrides = Overrides(),  # noqa: B008
     budget: Budget | None = None,
     waits: bool = False,
+    grant_until: float | None = None,
 ) -> Outcome:
     """Runs one request as a wave of one ticket, until it ends or needs a human."""
+    _require_human_for(grant_until)
     project, overrides = session.project, with_server(session, overrides)
     bases = read_bases(session, [project], overrides.config)
     backlog = backlogs_of(session, bases, overrides.config, [request] * (name is None), only_named=True).backlog(
@@ -135,7 +137,7 @@ def run(
         await preflight.clear(project, ticket)
         ceiling = budget or Budget(max(budgets.WAVE.tokens or 0, own.tokens or 0))
         started = WaveStarted(str(session.folder), bases, default_jobs(), ceiling, waits=waits, overrides=overrides)
-        wave = open_wave(session.records, started)
+        wave = _open(session, started, f"ticket:{ticket.id}", grant_until)
         with leading(crew, wave):
             await start_ticket(crew, preflight, wave, project, backlog, ticket, keeps_work=is_relaunch)
             await crew.finish()
@@ -145,8 +147,7 @@ def run(
 
 def plan_wave(session: Session, options: WaveOptions) -> tuple[WaveStarted, Backlogs]:
     """Checks the options against the plans, and starts nothing."""
-    if options.grant_until and in_agent_shell():
-        raise ForAHuman("A coding agent cannot grant.", "Leave out --grant-until, or ask your user to start the wave.")
+    _require_human_for(options.grant_until)
     config = options.overrides.config
     projects = [session.project] if session.is_in_project else find_projects(session.folder, options.priority)
     names = [Path(root).name for root in projects]
@@ -201,7 +202,7 @@ def wave(session: Session, options: WaveOptions, *, only_open: bool = False) -> 
         if len(current) == 1 and not started.named:
             # Among several projects, one that is unfit is passed over. Alone, it is a fault to mend now.
             await preflight.clear(next(iter(current)), Ticket("", ""))
-        opened = _open(session, started, options)
+        opened = _open(session, started, "wave", options.grant_until, options.name)
         with leading(crew, opened):
             if not only_open:
                 await WaveDriver(crew, opened.id, preflight, backlogs).drive()
@@ -209,14 +210,21 @@ def wave(session: Session, options: WaveOptions, *, only_open: bool = False) -> 
     return drive(session, work)
 
 
-def _open(session: Session, started: WaveStarted, options: WaveOptions) -> Wave:
-    if not options.grant_until:
-        return open_wave(session.records, started, options.name)
+def _require_human_for(grant_until: float | None) -> None:
+    if grant_until and in_agent_shell():
+        raise ForAHuman("A coding agent cannot grant.", "Leave out --grant-until, or ask your user to start the work.")
+
+
+def _open(
+    session: Session, started: WaveStarted, scope: str, grant_until: float | None, name: str | None = None
+) -> Wave:
+    if not grant_until:
+        return open_wave(session.records, started, name)
     from andon.api import granting
 
-    grant = granting.give(session, ["wave"], started.budget, options.grant_until)
+    grant = granting.give(session, [scope], started.budget, grant_until)
     try:
-        return open_wave(session.records, started, options.name)
+        return open_wave(session.records, started, name)
     except BaseException:
         # Or it would be left for the next wave.
         granting.revoke(session, grant.id)

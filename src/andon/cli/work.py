@@ -46,6 +46,7 @@ def run(args: Namespace) -> int:
             overrides=_overrides(args),
             budget=args.budget,
             waits=args.wait,
+            grant_until=args.grant_until,
         )
     return conclude(session, outcome)
 

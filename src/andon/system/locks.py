@@ -6,6 +6,9 @@ import time
 from pathlib import Path
 from typing import BinaryIO, Self
 
+_ours: set[Path] = set()
+"""Held by this process. A wave asks about each of its own tickets at every turn."""
+
 
 class Lock:
     def __init__(self, path: Path) -> None:
@@ -14,6 +17,8 @@ class Lock:
 
     def acquire(self, patience: float = 0) -> bool:
         """A little patience rides out another process's `is_held`, which takes the lock for an instant."""
+        if not patience and self.path in _ours:
+            return False
         if not os.path.exists(self.path):
             self.path.parent.mkdir(parents=True, exist_ok=True)
         descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600)
@@ -24,6 +29,7 @@ class Lock:
                 return False
             time.sleep(0.005)
         self._descriptor = descriptor
+        _ours.add(self.path)
         return True
 
     def share(self) -> BinaryIO:
@@ -41,9 +47,12 @@ class Lock:
     def release(self) -> None:
         descriptor, self._descriptor = self._descriptor, None
         if descriptor is not None:
+            _ours.discard(self.path)
             os.close(descriptor)
 
     def is_held(self) -> bool:
+        if self.path in _ours:
+            return True
         try:
             descriptor = os.open(self.path, os.O_RDONLY)
         except FileNotFoundError:
