@@ -11,10 +11,18 @@ PATIENCE = 60_000
 
 # Playwright keeps an event loop running, which would trip other modules' tests.
 @pytest.fixture(scope="module")
-def browser():
+def tab():
+    """One for many tests, since a window costs a second. Each board has its own port, and so its own storage."""
     expect.set_options(timeout=PATIENCE)
     with chromium() as browser:
-        yield browser
+        tab = browser.new_page(viewport={"width": 1440, "height": 900}, reduced_motion="reduce")
+        tab.set_default_timeout(PATIENCE)
+        tab.faults = faults = []
+        tab.on("pageerror", lambda error: faults.append(error))
+        tab.on("dialog", lambda dialog: faults.append(dialog))
+        tab.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        tab.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))
+        yield tab
 
 
 @pytest.fixture
@@ -31,18 +39,12 @@ def serve(p):
 
 
 @pytest.fixture
-def page(browser):
+def page(tab):
     """It must raise no error, break no policy, and ask nothing of another address."""
-    faults = []
-    with browser.new_context(viewport={"width": 1440, "height": 900}, reduced_motion="reduce") as context:
-        context.set_default_timeout(PATIENCE)
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))
-        yield page
-    assert faults == []
+    tab.faults.clear()
+    yield tab
+    tab.goto("about:blank")
+    assert tab.faults == []
 
 
 @pytest.fixture

@@ -1,22 +1,16 @@
-"""What other flows and real agents put on the page."""
+"""What other flows, real agents and the demo put on a page."""
 
 import json
+import re
+import time
 
 import pytest
-from playwright.sync_api import expect
 from support.model_server import MockModel
-from support.project import DONE, WRITE, report
+from support.project import DONE, WRITE, report, wait_for
 from support.tools import need
 
 pytestmark = pytest.mark.slow
 
-SCREEN = """
-steps:
-  sheet: {action: check-sheet, outputs: {path: text, mockup: text}}
-  mockup: {action: capture-mockup, outputs: {uncaptured: "text?"}}
-  build: {agent: builder}
-  app: {action: capture-app, outputs: {seen: boolean, doubt: "text?"}}
-"""
 EACH = """
 steps:
   parts: {each: [left, right], flow: ./part.yaml}
@@ -24,40 +18,20 @@ steps:
 """
 
 
-def test_a_mockup_stands_beside_the_app_as_a_picture(p, serve, page, audit):
-    rule = {"id": "R1", "statement": "It greets.", "source": "ticket", "tests": ["R1 greets"]}
-    screen = {"route": "/", "widths": [390], "states": {"empty": {"says": ["Hello"]}}}
-    p.commit({"docs/specs/T1/sheet.yaml": json.dumps({"ticket": "T1", "rules": [rule], "screen": screen})})
-    p.commit({"docs/specs/T1/mockup.html": "<p id=state-empty>Hello</p>", "screen.yaml": SCREEN})
-    p.configure(builder="echo '<p>Bye' > index.html\n" + DONE, config={"app": "python -um http.server -b 127.0.0.1"})
-    p.run("T1", "--flow", "screen.yaml")
-    page.goto((board := serve()).link)
-    page.keyboard.press("n")
-    mockup, app = page.locator("figure").first, page.locator("figure").last
-    for figure, source in ((mockup, "mockup"), (app, "app")):
-        expect(figure.get_by_alt_text(f"The {source}: empty")).to_have_js_property("naturalWidth", 390)
-    assert mockup.bounding_box()["y"] == app.bounding_box()["y"]
-    expect(app).to_contain_text("Hello")
-    assert page.locator("iframe, #state-empty").count() == 0
-    audit()
-    address = app.locator("img").get_attribute("data-source")
-    assert board.client.get(address).status_code == 401
-    assert board.get(address.partition("=")[0] + "=../../journal.sqlite").status_code == 404
+def words(board, path):
+    return " ".join(re.sub("<.*?>", " ", board.get(path).text.partition("<main")[2]).split())
 
 
-def test_a_stop_within_a_sub_flow_is_drawn_under_its_step(p, serve, page):
+def test_a_stop_within_a_sub_flow_is_drawn_under_its_step(p, serve):
     p.commit({"each.yaml": EACH, "part.yaml": "params: {item: ''}\nsteps: {write: {agent: builder}}"})
     ask = report(status="question", question="Which way?")
     p.configure(builder=f'if [ "$ANDON_CALL" = 2 ]; then\n{ask}else\n{WRITE}{DONE}fi')
     p.run("T1", "--flow", "each.yaml")
-    page.goto(serve().link)
-    page.keyboard.press("n")
-    expect(page.locator(".within")).to_have_text(["parts[0] left", "parts[1] right"])
-    expect(page.locator(".station.waiting")).to_have_text(["parts you: answer", "write you: answer"])
-    expect(page.locator(".station.done")).to_have_text("write")
+    said = words(serve(), f"/runs/{p.runs()['T1']['run']}")
+    assert "parts you: answer checks sign land parts[0] left write parts[1] right write you: answer Which way?" in said
 
 
-def test_what_claude_code_does_is_seen_from_the_board_s_process(p, serve, page):
+def test_what_claude_code_does_is_seen_from_the_board_s_process(p, serve):
     p.env["PATH"] += f":{need('claude').parent}"
     p.commit({"andon.yaml": json.dumps({"checks": {"test": "true"}})})
     tool = {"name": "Bash", "input": {"command": "sleep 100"}}
@@ -65,10 +39,18 @@ def test_what_claude_code_does_is_seen_from_the_board_s_process(p, serve, page):
         p.env |= {"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_API_KEY": "dummy"}
         driver = p.start("run", "Add T1", "--id", "T1")
         try:
-            page.goto(serve().link)
-            page.locator("aside .row").click()
-            expect(page.locator(".doing code")).to_have_text("Bash sleep 100")
+            board = serve()
+            wait_for(lambda: time.sleep(0.5) or "build · Bash sleep 100" in words(board, "/"))
         finally:
             driver.kill()
             driver.wait()
-    expect(page.locator(".station.interrupted")).to_have_text("build you: resume")
+    assert "build you: resume" in words(board, f"/runs/{p.runs()['T1']['run']}")
+
+
+def test_the_demo_is_lively_and_leaves_nothing(p, serve):
+    (scratch := p.folder / "scratch").mkdir()
+    board = serve("demo", "--board", env={"TMPDIR": str(scratch)})
+    signs = ("4 waiting", "1 stopped", "2 running", "test-removed", "on top of ED-1", "you: answer", "you: revise")
+    wait_for(lambda: time.sleep(1) or all(map(words(board, "/waves/tonight").__contains__, signs)), 120)
+    board.close()
+    assert list(scratch.iterdir()) == []

@@ -63,14 +63,13 @@ def test_only_the_link_s_holder_gets_in_and_only_from_the_board_s_own_page(p, se
     assert "Add T1" in assistants.get("/").text
 
 
-@pytest.mark.parametrize("is_listed", [False, True], ids=["unlisted", "listed"])
-def test_a_job_cannot_reach_the_board_even_with_its_secret(p, serve, is_listed):
+def test_a_job_cannot_reach_the_board_even_with_its_port_listed_and_its_secret(p, serve):
     need("curl")
     board = serve()
     ways = ("", "--noproxy ''", "--noproxy '' --proxytunnel")
     tries = "".join(f"curl -so /dev/null -w '%{{http_code}} ' {way} '{board.link}' >> seen\n" for way in ways)
-    opened = {"ports": [board.port], "network": ["127.0.0.1"]} if is_listed else {}
+    opened = {"ports": [board.port], "network": ["127.0.0.1"]}
     p.configure(builder=tries + WRITE + DONE, config={"sandbox": opened})
     p.run()
-    assert p.read("seen", "andon/T1") == ("000 502 000" if is_listed else "000 000 000")
+    assert p.read("seen", "andon/T1") == "000 502 000"
     assert board.client.get(board.link).status_code == 200

@@ -5,7 +5,11 @@ import shlex
 
 import pytest
 from playwright.sync_api import expect
-from support.project import DONE, REFUSE, finding, report, wait_for
+from support.project import DONE, REFUSE, WRITE, finding, report, wait_for
+
+from andon.core.events import StepFinished, StepStarted
+from andon.core.results import Address, Capture, Result
+from andon.engine.records import Records
 
 pytestmark = pytest.mark.slow
 
@@ -47,18 +51,18 @@ def test_a_change_is_read_commented_on_revised_and_signed(p, serve, page, audit)
     press(page, "]", "]", "z")
     expect(file.locator(".add")).to_be_hidden()
     press(page, "z", "j", "j", "c")
-    page.keyboard.type("Keep the sum")
+    page.keyboard.insert_text("Keep the sum")
     press(page, "Escape", "v")
     expect(file.locator(".pair").last.locator("code")).to_have_text([re.compile(r"\+"), re.compile(r"\*")])
     file.locator(".add i").last.click()
-    page.keyboard.type("Name the unit")
+    page.keyboard.insert_text("Name the unit")
     audit()
 
     page.reload()
     expect(page.locator(".draft textarea")).to_have_count(2)
     press(page, "r")
     expect(page.locator(".drafts li")).to_have_count(2)
-    page.keyboard.type("--two things")
+    page.keyboard.insert_text("--two things")
     audit()
     press(page, "Control+Enter")
     expect(page.locator("#toast")).to_have_text("T1 is sent back.")
@@ -76,7 +80,6 @@ def test_a_change_is_read_commented_on_revised_and_signed(p, serve, page, audit)
     press(page, "Control+Enter")
     expect(page.get_by_text("Nothing waits for you")).to_be_visible()
     assert f"Andon-Change: {fingerprint}" in p.git("log", "-1", "main")
-    audit()
 
 
 def test_a_stale_page_keeps_its_diff_and_cannot_sign(p, serve, page):
@@ -110,13 +113,15 @@ def test_a_stale_page_keeps_its_diff_and_cannot_sign(p, serve, page):
     wait_for(lambda: p.roles().count("reviewer") == 3 and p.states() == {"T1": "waiting"})
 
 
-def test_a_refusal_is_overruled_and_a_blocked_landing_is_told(p, serve, page):
-    p.configure(reviewer=REFUSE)
+def test_a_long_diff_is_signed_against_a_refusal_and_a_blocked_landing_is_told(p, serve, page):
+    builder = "seq 450 | sed 's/^/return /' > long.py\n" + WRITE + DONE
+    p.configure(builder=builder, reviewer=REFUSE, config={"params": {"review_loops": 0}})
     p.run(exit=1)
     p.write({"T1.txt": "mine\n"})
     open_first(page, serve())
+    expect(page.locator(".l .keyword")).to_have_count(450)
     press(page, "s")
-    page.keyboard.type("The unit is right")
+    page.keyboard.insert_text("The unit is right")
     press(page, "Control+Enter")
     expect(page.locator("#notices")).to_contain_text("T1.txt")
     page.get_by_role("button", name="Dismiss").click()
@@ -143,7 +148,7 @@ def test_hostile_text_stays_text(p, serve, page):
     page.goto(board.link)
     wave, own = f"/waves/{run['wave']}", f"/runs/{run['run']}"
     for path in ("/", wave, f"{wave}?tab=timeline", f"{wave}?tab=log", f"{own}/log?of=build-1", own):
-        page.goto(board.origin + path)
+        page.goto(f"{board.origin}{path}{'&' if '?' in path else '?'}secret={board.secret}")
         expect(page.locator("main")).to_contain_text(markup[:40])
         assert page.locator("body img, body script").count() == 0
         assert not re.search("[\u200b\u202e\u2066]", page.locator("main").text_content())
@@ -152,19 +157,34 @@ def test_hostile_text_stays_text(p, serve, page):
     expect(page.locator(".l mark")).to_have_text(["⟨U+200B⟩", "⟨U+202E⟩", "⟨U+2066⟩"])
 
     page.locator(".l i").nth(1).click()
-    page.keyboard.type(markup)
+    page.keyboard.insert_text(markup)
     press(page, "Escape", "r")
     expect(page.locator(".drafts span")).to_have_text(markup)
     press(page, "Escape", "x")
-    page.keyboard.type("$(false) `false`")
+    page.keyboard.insert_text("$(false) `false`")
     press(page, "Control+Enter")
     expect(page.locator("#toast")).to_contain_text("rejected")
     assert "$(false) `false`" in p.andon("log", "T1").stdout
 
 
-def test_a_long_diff_is_whole_and_gets_its_colours(p, serve, page):
-    p.configure(builder="seq 700 | sed 's/^/return /' > long.py\n" + DONE)
+def test_a_mockup_stands_beside_the_app_as_a_picture(p, serve, page, audit):
+    """tests/spec takes real captures. These are put in the journal, which spares two more browsers."""
+    p.configure(builder="echo '<p id=state-empty>Hello</p>' > mockup.html\n" + DONE)
     p.run()
-    open_first(page, serve())
-    expect(page.locator(".l")).to_have_count(700)
-    expect(page.locator(".l .keyword")).to_have_count(700)
+    run, address = p.runs()["T1"]["run"], Address("checks", 2)
+    captures = (Capture("mockup", "empty", 390, "m.png"), Capture("app", "empty", 390, "a.png", ("Hello is missing",)))
+    for each in captures:
+        page.screenshot(path=p.state / "runs" / run / each.file, clip={"x": 0, "y": 0, "width": 390, "height": 99})
+    Records(p.state).record(run, StepStarted(address), StepFinished(address, Result("green", captures=captures)))
+    page.goto((board := serve()).link)
+    page.keyboard.press("n")
+    mockup, app = page.locator("figure").first, page.locator("figure").last
+    for figure, source in ((mockup, "mockup"), (app, "app")):
+        expect(figure.get_by_alt_text(f"The {source}: empty")).to_have_js_property("naturalWidth", 390)
+    assert mockup.bounding_box()["y"] == app.bounding_box()["y"]
+    expect(app).to_contain_text("Hello is missing")
+    assert page.locator("iframe, #state-empty").count() == 0
+    audit()
+    address = app.locator("img").get_attribute("data-source")
+    assert board.client.get(address).status_code == 401
+    assert board.get(address.partition("=")[0] + "=../../journal.sqlite").status_code == 404

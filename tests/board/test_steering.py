@@ -107,13 +107,3 @@ def test_a_ticket_is_topped_up(p, serve, page):
     page.keyboard.press("g")
     confirm(page, "Top up")
     expect(page.locator("#run .chip")).to_have_text("to sign")
-
-
-def test_the_demo_is_lively_and_leaves_nothing(p, serve, page):
-    (scratch := p.folder / "scratch").mkdir()
-    page.goto((board := serve("demo", "--board", env={"TMPDIR": str(scratch)})).link)
-    expect(page.locator(".overview .legend li")).to_have_text(["4 waiting", "1 stopped", "2 running"])
-    for sign in ("test-removed", "on top of ED-1", "you: answer", "you: revise"):
-        expect(page.get_by_text(sign)).to_be_visible()
-    board.close()
-    assert list(scratch.iterdir()) == []

@@ -54,5 +54,8 @@ class Board:
 @contextlib.contextmanager
 def chromium():
     program = need("chromium")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as browser:
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=program, args=["--disable-gpu"]) as browser,
+    ):
         yield browser
