@@ -1,6 +1,7 @@
 """Every request here goes to a server that the test started on loopback."""
 
 import socket
+import threading
 
 import pytest
 from support.tools import need
@@ -168,6 +169,21 @@ def test_the_provider_is_reached_with_a_key_that_the_job_never_sees(any_bench, s
     assert "dummy-key" not in output
     assert [headers["x-key"] for _, _, headers in server.requests] == ["dummy-key"] * 2
     assert (provider.read, provider.closed) == (b"POST /a 4POST /b 4", 2)
+
+
+def test_an_answer_reaches_the_job_while_the_provider_is_still_writing_it(bench):
+    seen = threading.Event()
+
+    def answer(listener):
+        with listener.accept()[0] as connection:
+            connection.recv(4096)
+            connection.sendall(b"HTTP/1.1 200 OK\r\nconnection: close\r\n\r\nfirst\n")
+            connection.sendall(b"in time\n" if seen.wait(30) else b"held back\n")
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=answer, args=[listener], daemon=True).start()
+        network = Network(provider=Provider(listener.getsockname()[1]))
+        assert bench.output("curl -sSN $MODEL_URL/a", network=network, on_line=lambda _: seen.set()) == "first\nin time"
 
 
 def test_the_provider_answers_only_with_the_job_s_token(any_bench, server):

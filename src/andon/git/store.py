@@ -7,6 +7,7 @@ are written, and a merge or a diff is the same on every machine.
 import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,9 +64,11 @@ class Store:
         self.git = Git(folder, {"GIT_DIR": str(folder), "GIT_OBJECT_DIRECTORY": str(objects)}, False)
         self._blobs = Dialogue(self.git, "cat-file", "--batch", "--follow-symlinks")
         self._commits = Dialogue(self.git, "hash-object", "-w", "-t", "commit", "--no-filters", "--stdin-paths")
-        self._edits = Dialogue(self.git, "diff-tree", "--stdin", "-r", "-z", "--no-renames")
+        edits = Dialogue(self.git, "diff-tree", "--stdin", "-r", "-z", "--no-renames")
         self._is_partial = any(objects.glob("pack/*.promisor"))
         self._diffs: dict[str, Dialogue] = {}
+        # Each step of a ticket asks about the same two trees.
+        self._raw_edits = lru_cache(64)(partial(_compare, edits))
 
     def complete(self, *trees: str) -> None:
         """A partial clone may lack some of their files. The user's git fetches those in one go, to count lines."""
@@ -92,7 +95,7 @@ class Store:
             draft.unlink()
 
     def edits(self, old: str, new: str) -> list[Edit]:
-        fields = os.fsdecode(_compare(self._edits, old, new)).split("\0")
+        fields = os.fsdecode(self._raw_edits(old, new)).split("\0")
         edits = []
         for record, path in zip(fields[0::2], fields[1::2], strict=False):
             old_mode, new_mode, *ids, _ = record[1:].split()
