@@ -2,9 +2,11 @@
 
 import os
 import shutil
+import subprocess
 
 import pytest
 from support.project import APPEND, DONE, WRITE, Project
+from support.tools import need
 
 from andon.system.files import remove
 
@@ -114,3 +116,37 @@ def test_a_lock_that_git_left_behind_costs_nothing(p):
     (p.path / ".git/index.lock").unlink()
     p.andon("merge")
     assert p.read("T1.txt") == "T1\nfixer 1"
+
+
+def test_an_ordinary_user_with_a_submodule_and_lfs_whose_agent_locks_its_own_files(p):
+    need("git-lfs")
+    library = Project(p.folder, "library")
+    p.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", str(library.path), "library")
+    p.git("lfs", "install", "--local")
+    p.commit({".gitattributes": "*.bin filter=lfs -text\n", "large.bin": "content\n"})
+    locks = "mkdir -p shut/in; echo x > shut/in/file; chmod 0 shut/in/file shut/in shut T1.txt; chmod 555 .\n"
+    p.configure("grep -q content large.bin && grep -q hello library/README.md", WRITE + locks + DONE)
+    # In a user namespace of its own, even root meets the permissions of its files.
+    as_user = [need("unshare"), "--map-user=1000", "--map-group=1000", "sh", "-c"]
+    script = "andon run Add --id T1; andon show T1 && andon approve T1 && andon gc --older-than 0"
+    done = subprocess.run([*as_user, script], cwd=p.path, env=p.env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert {"T1.txt", "shut/in/file"} <= p.files() and not p.git("status", "--porcelain")
+
+
+def test_only_the_base_itself_says_whether_a_change_has_landed(p):
+    p.configure()
+    p.run()
+    p.env["PATH"] = f"{p.home}:{p.env['PATH']}"
+
+    def merge_with(script):
+        git = shutil.which("git")
+        (p.home / "git").write_text(f'#!/bin/sh\ncase "$*" in *--ff-only*) {script};; esac\nexec {git} "$@"\n')
+        (p.home / "git").chmod(0o755)
+
+    merge_with("exit 0")
+    p.sign("T1", exit=1)
+    assert p.states() == {"T1": "signed"} and "T1.txt" in p.files("andon/T1")
+    merge_with(f'{shutil.which("git")} "$@"; echo fatal: no >&2; exit 128')
+    p.andon("merge")
+    assert p.states() == {"T1": "merged"} and "T1.txt" in p.files()

@@ -18,6 +18,11 @@ def room_for_work(folder: Path, disk: str | None) -> int:
     return size_in_bytes(disk) if disk else max(_LEAST, min(_MOST, shutil.disk_usage(folder).free // 3))
 
 
+def weight(status: os.stat_result) -> int:
+    """Even an empty file takes a block, and git reads a sparse one whole."""
+    return max(status.st_size, 4096)
+
+
 def drain(git: Git, room: int) -> str:
     """If the new and changed files exceed `room`, takes back all but the smallest, and says which."""
     listing = git("ls-files", "-z", "--others", "--exclude-standard") + git("diff-files", "-z", "--name-only")
@@ -26,7 +31,7 @@ def drain(git: Git, room: int) -> str:
         return ""
     largest, left = [], total
     for name in sorted(sizes, key=sizes.__getitem__, reverse=True):
-        if left > room // 20:
+        if left > room // 20 and sizes[name]:
             (git.cwd / name).unlink()
             largest.append(name)
             left -= sizes[name]
@@ -38,4 +43,4 @@ def _size(folder: Path, name: str) -> int:
     """Nothing behind a link counts: a tracked folder may have been replaced by one that leads outside."""
     path = folder / name
     is_own = os.path.realpath(path) == os.path.join(os.path.realpath(folder), name) and path.is_file()
-    return path.stat().st_size if is_own else 0
+    return weight(path.stat()) if is_own else 0

@@ -28,8 +28,9 @@ class History:
             if commit in known:
                 return
             # A commit that the user's gc has pruned since can no longer stand for its history.
-            if not self._pack(commit, known):
-                self._pack(commit, [])
+            if not self._pack(commit, known) and not self._pack(commit, []):
+                # As on a full disk. Noted as known, it would be missing for good.
+                return
             write_anew(ledger, "\n".join([*known[-_RECENT:], commit]).encode())
             if sum(name.endswith(".pack") for name in os.listdir(self.objects / "pack")) > _MOST_PACKS:
                 self._store.git.with_env(GIT_OBJECT_DIRECTORY=str(self.objects)).run("repack", "-dnq", "--geometric=2")

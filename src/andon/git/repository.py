@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import os
 import re
+import shutil
 import time
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -16,7 +17,7 @@ from andon.git.command import Dialogue, Git, GitError, quoted, read_object
 from andon.system.locks import Lock
 
 _SIGNING_TIMEOUT, _PUSH_TIMEOUT, _CHECKOUT_TIMEOUT = 60, 300, 1800
-_STALE_LOCK = 60
+_STALE_LOCK, _AMPLE = 60, 2 << 30
 _MORE_THAN_A_NAME = re.compile(r"[\s~^:\0]|@\{|-g[0-9a-fA-F]{4,}$")
 _REFUSED_IN_REF = re.compile(r"[^\w.+,=@#-]|^[.-]|\.(?=\.|$|lock$)")
 
@@ -206,6 +207,15 @@ class Repository:
         refs = (f"{commit}:refs/heads/{branch}", "+refs/andon/changes/*:refs/andon/changes/*")
         self.git("push", "--quiet", "--atomic", "--", remote, *refs, timeout=_PUSH_TIMEOUT)
 
+    def _require_room(self, checkout: Path, old: str, new: str) -> None:
+        """A git that runs out of room leaves half of the change in the checkout."""
+        if (free := shutil.disk_usage(checkout).free if checkout.is_dir() else _AMPLE) < _AMPLE:
+            before, after = (set(self.git("ls-tree", "-r", "-l", "-z", commit).split("\0")) for commit in (old, new))
+            sizes = (row.split()[3] for row in after - before)
+            # Each file ends within a block, and the index is written anew.
+            if free < sum(int(size) + 4096 for size in sizes if size.isdigit()) + 200 * len(after) + 65536:
+                raise Refusal(f"The disk of {checkout} has no room for the change.", "Make room, then: andon merge")
+
     def fast_forward(self, branch: Branch, commit: str, lock: Lock) -> bool:
         """False if the branch has moved meanwhile. Refuses to write over an edited, untracked or ignored file.
 
@@ -215,6 +225,7 @@ class Repository:
         if not now or now.tip != branch.tip:
             return False
         if checkout := now.checked_out_at:
+            self._require_room(checkout, now.tip.commit, commit)
             careful = ("--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", "--quiet")
             # The branch's own merge options could turn this into a squash that moves nothing.
             options = ("-c", f"branch.{branch.name}.mergeOptions=", "-c", "submodule.recurse=false")

@@ -111,7 +111,7 @@ class Workspace:
         claim = msgspec.json.decode(self._claim.read_bytes(), type=_Claim)
         self.files.mkdir(exist_ok=True)
         self._defuse(files := list[os.DirEntry[str]]())
-        is_large = claim.room and sum(file.stat(follow_symlinks=False).st_size for file in files) > claim.room
+        is_large = claim.room and sum(floods.weight(file.stat(follow_symlinks=False)) for file in files) > claim.room
         left_out = floods.drain(self._git, claim.room) if claim.room and is_large else ""
         tip, written, message = claim.tip, self._add_all(), f"{message}\n\n{left_out}".strip()
         # What was taken out of sight was not deleted: only what differs from the narrowed files is work.
@@ -129,6 +129,11 @@ class Workspace:
 
     def _add_all(self) -> str:
         added = self._git.run("add", "--all", "--ignore-errors")
+        if b"Permission denied" in added.stderr:
+            self._defuse(files := list[os.DirEntry[str]]())
+            for file in (file for file in files if not file.is_symlink() and not os.access(file, os.R_OK)):
+                os.chmod(file, file.stat().st_mode | 0o600)
+            added = self._git.run("add", "--all", "--ignore-errors")
         # A name that git refuses, such as `git~1`, must not cost the rest of the work.
         if added.returncode and b"invalid path" not in added.stderr:
             raise GitError(f"git could not read the workspace {self.files}: {added.stderr.decode(errors='replace')}")
