@@ -10,7 +10,7 @@ import msgspec
 from andon.core.change import HOME
 from andon.core.errors import AndonError, UsageError
 from andon.core.events import BaseTried, Site
-from andon.core.flow import Flow
+from andon.core.flow import Flow, Step
 from andon.core.results import CheckResult
 from andon.core.settings import Settings
 from andon.core.ticket import Ticket
@@ -123,11 +123,14 @@ def describe_agents(engine: Engine, settings: Settings, flow: Flow) -> list[tupl
 
 async def _try_actions(engine: Engine, sites: Mapping[str, Site], flow: Flow) -> None:
     """An action that could never pass in this project says so through its `try_first`."""
+    tried: list[Step] = []
     for path, step in flow.walk():
         switch = Condition.parse(step.condition or "")
         if switch and switch.name in flow.params and not switch.holds_for(flow.params[switch.name]):
             continue
-        if step.action and (attempt := getattr(load_plugin("actions", step.action), "try_first", None)):
+        attempt = step.action and getattr(load_plugin("actions", step.action), "try_first", None)
+        if attempt and step not in tried:
+            tried.append(step)
             with engine.busy(f"Trying {path} on {sites[HOME].base}"):
                 await attempt(engine.shop, sites, engine.unchanged(sites), step)
 
