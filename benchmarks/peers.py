@@ -4,6 +4,7 @@
 """
 
 import argparse
+import os
 import sys
 import tempfile
 from collections.abc import Callable
@@ -45,8 +46,9 @@ def wave(bench: Bench) -> None:
 
 
 def suite(bench: Bench) -> None:
-    jobs = {name: job.with_files({"check.sh": "sleep 10\n"}) for name, job in _each_tool(10, 0).items()}
-    places = {name: bench.place(job) for name, job in jobs.items()}
+    jobs = {"floor, one check for each core": contenders.floor(_tickets(10), 0, min(4, os.cpu_count() or 1))}
+    jobs |= _each_tool(10, 0)
+    places = {name: bench.place(job.with_files({"check.sh": "sleep 10\n"})) for name, job in jobs.items()}
     bench.race("Ten tickets with a suite that sleeps for 10 s, 4 jobs", places, rounds=1)
     for name, place in places.items():
         if runs := len(list(place.state.glob("checks/*.log"))):

@@ -63,13 +63,14 @@ class Grant:
 
     def has_in_scope(self, run: Standing) -> bool:
         """Whether what the run spends, and a red that it ends on, count against it."""
+        if self.may_sign(run):
+            return True
         narrowed = tuple(f"{name}/" for name in _names(run))
-        is_narrowed = any(scope.startswith(narrowed) for scope in self.granted.scopes)
-        return self.may_sign(run) or (is_narrowed and self._reaches(run))
+        return any(scope.startswith(narrowed) for scope in self.granted.scopes) and self._reaches(run)
 
     def may_sign(self, run: Standing) -> bool:
-        named = {f"ticket:{run.ticket}", *_names(run)}.intersection(self.granted.scopes)
-        return self._reaches(run) and (bool(named) or run.wave == self.wave)
+        is_named = run.wave == self.wave or not {f"ticket:{run.ticket}", *_names(run)}.isdisjoint(self.granted.scopes)
+        return is_named and self._reaches(run)
 
     def may_decide(self, run: Standing, visit: Visit) -> bool:
         """A wave or a ticket says nothing of which checkpoints its flow has, so neither covers any."""
@@ -109,8 +110,8 @@ class Grant:
             return "a call's cost was unknown"
         if self.granted.cap.is_reached(spent):
             return f"its cap of {self.granted.cap} was reached"
-        for run in filter(self.has_in_scope, runs):
-            if run.red_at >= self.granted_at:
+        for run in runs:
+            if run.red_at >= self.granted_at and self.has_in_scope(run):
                 return f"{run.ticket} stayed red"
         return None
 

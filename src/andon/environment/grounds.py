@@ -36,8 +36,8 @@ class Grounds(Struct, frozen=True):
         return self.checkout.repository.git_dir / "lfs/objects"
 
     @contextmanager
-    def workspace(self) -> Iterator[Workspace]:
-        workspace = self.checkout.pool.take()
+    def workspace(self, tree: str | None = None) -> Iterator[Workspace]:
+        workspace = self.checkout.pool.take(tree)
         try:
             yield workspace
         finally:

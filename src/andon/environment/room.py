@@ -79,7 +79,7 @@ class Environment:
     @asynccontextmanager
     async def enter(self, span: Span, purpose: Purpose) -> AsyncIterator[Room]:
         """A workspace at the span's tip. Only its start is trusted: the rest is an agent's work."""
-        with self._grounds.workspace() as workspace:
+        with self._grounds.workspace(span.tip.tree) as workspace:
             outfit, compiled = await furnish(self._grounds, workspace, span, purpose)
             if not compiled:
                 yield self._room(outfit, purpose)

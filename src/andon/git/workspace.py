@@ -69,6 +69,9 @@ class Workspace:
         self._show_index()
         self._view_as_laid = self._list_view()
 
+    def has_just_saved(self, tree: str | None) -> bool:
+        return (saved := self._as_saved) is not None and saved[0] == tree
+
     def narrow(self, span: Span, is_shown: Callable[[str], bool]) -> tuple[Span, Path]:
         """Makes the files as they now are all that git knows of, with the span's work on what is shown as one commit.
 
@@ -221,9 +224,10 @@ class Pool:
         self._history = History(store, folder / "history")
         self._known: dict[int, Workspace] = {}
 
-    def take(self) -> Workspace:
-        """A workspace for the caller alone, until they release its lock."""
-        for number in itertools.count(1):
+    def take(self, tree: str | None = None) -> Workspace:
+        """A workspace for the caller alone, until they release its lock. If it can, one in which `tree` was written."""
+        ready = [number for number, each in self._known.items() if each.has_just_saved(tree)]
+        for number in itertools.chain(ready, itertools.count(1)):
             if number not in self._known:
                 self._known[number] = Workspace(self._store, self._history, self._folder / str(number))
             if (workspace := self._known[number]).lock.acquire():
