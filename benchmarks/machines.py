@@ -26,7 +26,7 @@ from support.tools import need
 
 from andon.engine.records import Records
 
-GOAL, IDLE_TICKETS, HELD_CALLS = 0.85, 30, 50
+GOAL, IDLE_TICKETS, HELD_CALLS = 0.85, 20, 20
 
 
 @contextlib.contextmanager

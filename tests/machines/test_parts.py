@@ -132,12 +132,10 @@ def test_a_workers_tree_is_refused_if_it_is_incomplete_or_holds_a_git_folder(p, 
     assert list(store.entries(good[0])) == ["good"]
 
 
-def test_a_shallow_clone_and_its_submodule_reach_a_worker_with_no_link_in_them(p, tmp_path):
-    (p.path / ".venv2").symlink_to(tmp_path)
+def test_a_shallow_clone_and_its_submodule_reach_a_worker_with_nothing_checked_out(p, tmp_path):
     p.git("clone", "-q", ".", "../lib")
     p.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", "../lib", "lib")
-    p.git("add", ".venv2")
-    p.git("commit", "-qm", "Add a link and a submodule")
+    p.git("commit", "-qm", "Add a submodule")
     root, tip = str(tmp_path / "shallow"), p.git("rev-parse", "HEAD")
     p.git("-c", "protocol.file.allow=always", "clone", "-q", "--depth=1", "--recursive", f"file://{p.path}", root)
 
@@ -146,9 +144,9 @@ def test_a_shallow_clone_and_its_submodule_reach_a_worker_with_no_link_in_them(p
     for place, commits in packs.with_submodules(ours, root, [tip]):
         shallow = files.tail(ours[place].repository.git_dir / "shallow", 999)
         clones.unload(place, Cargo("sha1", commits, packs.pack(ours[place].store, commits, []), shallow, b""))
-    clones.show_base(Site(root, "main", Settings()), tip, [])
+    clones.prepare(Site(root, "main", Settings()), tip, [])
 
-    assert (clones.place(root) / ".venv2").is_file()
+    assert {each.name for each in clones.place(root).iterdir()} == {".git", "lib"}
     assert theirs[str(clones.place(root))].store.git("rev-list", tip) == tip
     assert theirs[str(clones.place(root) / "lib")].store.entries(p.git("rev-parse", "HEAD:lib"))["README.md"]
     holdings = Clones(tmp_path / "worker/clones", theirs).holdings([root])

@@ -22,7 +22,7 @@ class Clones:
     def __init__(self, folder: Path, checkouts: Checkouts) -> None:
         self._folder, self._checkouts = folder, checkouts
         self._roots: dict[str, list[str]] = {}
-        self._shown: dict[str, str] = {}
+        self._prepared: set[str] = set()
         listed = folder / "roots"
         for root in os.fsdecode(listed.read_bytes()).split("\0") if listed.exists() else ():
             with contextlib.suppress(FileNotFoundError):
@@ -56,19 +56,16 @@ class Clones:
                 git.run("repack", "-dnq", "--geometric=2")
         self._note(root, cargo.commits)
 
-    def show_base(self, site: Site, commit: str, carried: list[Path]) -> None:
-        """Its files tell which tools the project uses. A link among them could lead a mount anywhere, so none is."""
+    def prepare(self, site: Site, base: str, carried: list[Path]) -> None:
+        """Nothing is checked out. A checkout's files count as its user's word, as on which index `setup` may reach."""
         place = self.place(site.root)
         checkout = self._checkouts[str(place)]
-        if self._shown.get(site.root) != commit + site.base:
-            if site.root not in self._shown:
-                for claim in checkout.folder.glob("workspaces/*/claim"):
-                    # What this worker was writing when it was killed has been done elsewhere since.
-                    checkout.pool.salvage(checkout.pool.apart(claim.parent).claimed_for() or "")
-                (place / ".git/index.lock").unlink(missing_ok=True)
-            checkout.repository.keep(site.settings.base_ref(site.base), commit)
-            Git(place, configured=False)("read-tree", "--reset", "-u", commit)
-            self._shown[site.root] = commit + site.base
+        if site.root not in self._prepared:
+            self._prepared.add(site.root)
+            for claim in checkout.folder.glob("workspaces/*/claim"):
+                # What this worker was writing when it was killed has been done elsewhere since.
+                checkout.pool.salvage(checkout.pool.apart(claim.parent).claimed_for() or "")
+        checkout.repository.keep(site.settings.base_ref(site.base), base)
         for source in carried:
             copy = place / source.relative_to(Path.cwd())
             if source.is_dir():
@@ -83,7 +80,6 @@ class Clones:
             remove(git.cwd / ".git")
             (git.cwd / ".git/info").mkdir(parents=True)
             git("init", "-q", "--template=", "--initial-branch=andon-worker", f"--object-format={object_format}")
-            git("config", "core.symlinks", "false")
             self._note(root, [])
             write_atomically(self._folder / "roots", os.fsencode("\0".join(self._roots)))
         return git

@@ -42,7 +42,7 @@ class Dispatcher:
         async with self._connecting:
             if not self._open:
                 client = await connection.connect(self.address, f"coordinator on {socket.gethostname()}")
-                desk = connection.listener(client, self.desk.queue, self.desk.handlers(), _AT_THE_DESK, pollers=5)
+                desk = connection.listener(client, self.desk.queue, self.desk.handlers(), _AT_THE_DESK, pollers=8)
                 self._open = client, desk, asyncio.create_task(desk.run())
         if self._open[2].done():
             raise LaunchError(f"Temporal at {self.address} has turned andon away: {self._open[2].exception()}")

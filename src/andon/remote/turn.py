@@ -92,6 +92,8 @@ class Turn:
         answer = self._answer
         if answer.failure:
             return one_line(f"{answer.failure.cause} {answer.failure.remedy}")
+        if (cancelled := activity.cancellation_details()) and (cancelled.not_found or cancelled.timed_out):
+            return "was taken away, since Temporal had not heard of it"
         if answer.has_lapsed:
             return "is left, since its coordinator does not answer"
         if answer.observed:
@@ -140,7 +142,7 @@ class Turn:
         for root, cargo in parcel.cargo.items():
             self._clones.unload(root, cargo)
         for site in parcel.errand.sites.values():
-            self._clones.show_base(site, parcel.bases[site.root], consent.carried(parcel.errand, site.settings))
+            self._clones.prepare(site, parcel.bases[site.root], consent.carried(parcel.errand, site.settings))
         files.lay(self._folder, parcel.files)
 
     def _here(self, site: Site) -> Site:
