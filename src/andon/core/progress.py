@@ -116,6 +116,7 @@ class Progress:
                 frame.release()
                 frame.rulings.setdefault(frame.params["stop"]["name"], []).append(f"{restart}: {note}")
                 self.notes.append(e.Note(note, REGULATOR))
+                frame.lane.referral = f"The regulator decided: {note}"
                 self._route(e.Routed(path, again=True) if restart == name else e.Routed(path, goto=restart))
             case e.Routed():
                 self._route(event)
@@ -328,7 +329,7 @@ def _take_proofs(attempt: Attempt, result: Result) -> None:
     """Rules and a seal follow the content that they are about, into whichever line it is merged."""
     lane, visit = attempt.lane, attempt.visit
     lane.rules, lane.seal = lane.rules if result.rules is None else result.rules, result.seal or lane.seal
-    if result.outcome in ("referred", "assigned"):
+    if result.outcome in ("referred", "assigned") or (result.outcome == "unproved" and attempt.step.check):
         lane.referral = result.detail
     kept = [child.lane for child in visit.children if not child.is_discarded]
     for source in {"join": [visit.lane], "gather": kept}.get(attempt.address.phase, ()):

@@ -7,7 +7,7 @@ from andon.core import events as e
 from andon.core.change import is_empty
 from andon.core.components import aim_of
 from andon.core.evidence import current_review
-from andon.core.flow import GATE, PASSING, VERDICTS, Route
+from andon.core.flow import GATE, PASSING, VERDICTS, Route, Step
 from andon.core.frames import Frame
 from andon.core.results import Result
 from andon.core.run import Run
@@ -24,7 +24,12 @@ def route(run: Run, frame: Frame, name: str, result: Result) -> e.Routed | e.Sto
             return e.Routed(path, goto=each.goto)
         is_open = most is None or frame.loops[rule] < most
         if is_open and holds(run, frame, name, each.condition) and _reaches(frame, name, each, result):
-            if each.stop == "review" and name != GATE and frame.flow.step(name).subject and not current_review(run):
+            if (
+                each.stop == "review"
+                and name != GATE
+                and _is_no_code_review(frame.flow.step(name))
+                and not current_review(run)
+            ):
                 # A `review` stop can be overruled, and this content has not come as far as its code review.
                 return stop("blocked", path, result)
             if each.stop:
@@ -37,6 +42,10 @@ def route(run: Run, frame: Frame, name: str, result: Result) -> e.Routed | e.Sto
     if result.outcome in PASSING:
         return e.Routed(path, goto=frame.flow.step(name).then)
     return stop(result.stop or (result.outcome if result.outcome in STOP_STATES else "blocked"), path, result)
+
+
+def _is_no_code_review(step: Step) -> bool:
+    return bool(step.subject or step.action)
 
 
 def rule_of(name: str, outcome: str, index: int, each: Route) -> str:

@@ -6,7 +6,7 @@ from itertools import product
 
 from msgspec.structs import replace
 
-from andon.core.flow import Flow, Routes, Step
+from andon.core.flow import Flow, Route, Routes, Step
 from andon.core.values import reference
 from andon.project.documents import did_you_mean
 from andon.project.flow_rules import Fault
@@ -81,11 +81,12 @@ def _given(flow: Flow, inputs: Mapping[str, str]) -> Flow:
     def condition(text: str | None) -> str | None:
         return text and renamed(text, r"(?:^|&&|\|\|)\s*(?:not\s+)?\$?")
 
+    def route(each: Route) -> Route:
+        times = aliases.get(each.times, each.times) if isinstance(each.times, str) else each.times
+        return replace(each, condition=condition(each.condition), times=times)
+
     def routes(table: Routes) -> Routes:
-        return {
-            outcome: tuple(replace(route, condition=condition(route.condition)) for route in each)
-            for outcome, each in table.items()
-        }
+        return {outcome: tuple(map(route, each)) for outcome, each in table.items()}
 
     def step(each: Step) -> Step:
         return replace(
@@ -93,6 +94,7 @@ def _given(flow: Flow, inputs: Mapping[str, str]) -> Flow:
             condition=condition(each.condition),
             inputs={name: renamed(text, r"^\$") for name, text in each.inputs.items()} | (extra if each.agent else {}),
             each=renamed(each.each, r"^\$") if isinstance(each.each, str) else each.each,
+            component=each.component and renamed(each.component, r"^\$"),
             first=each.first and replace(each.first, condition=condition(each.first.condition)),
             on=routes(each.on),
         )

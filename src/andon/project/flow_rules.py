@@ -24,13 +24,13 @@ _CALL = (
     "perimeter seal referred conflict usage-limit login retry-later launch cost-capped"
 )
 _CHECK = "green red unproved unrunnable retry-later launch"
-_OF_BUILT_IN_ACTIONS = "missing-components references assigned refused doubted disputed"
+_OF_BUILT_IN_ACTIONS = "missing-components references assigned doubted disputed"
 OUTCOMES = {
     "agent": f"{_CALL} {_CHECK} mismatch",
     "check": _CHECK,
     "human": "answered accepted amended rejected drifted",
     "flow": f"{_CALL} {_CHECK} failed empty too-many dry max-rounds inconclusive invalid misjudged",
-    "action": f"done stalled no-report question blocked {_OF_BUILT_IN_ACTIONS} {_CHECK}",
+    "action": f"done stalled no-report question blocked perimeter {_OF_BUILT_IN_ACTIONS} {_CHECK}",
 }
 _ONLY_FOR = {
     "agent": "brief prompt report subject restarts writes model effort first",

@@ -20,13 +20,19 @@ from andon.project.plugins import load_plugin
 BUILTIN = Path(__file__).parents[1] / "builtin"
 DEFAULT_MARK = "{{default}}"
 MOST_LEVELS = 5
-_GATE_FIX = "gate-fix"
+_GATE_FIX, _DEFAULT_FLOW = "gate-fix", Settings().flow
 
 
 def flow_files(root: Path) -> dict[str, Path]:
     """By name. The project's own take the place of the built-in ones."""
-    own = {path.stem: path for folder in (BUILTIN, root / ".andon") for path in sorted(folder.glob("flows/*.yaml"))}
-    return blueprint_files(root) | own
+    built_in = _flows_in(BUILTIN)
+    # A blueprint may have been installed from anywhere, and never becomes the default flow by its name alone.
+    default = {_DEFAULT_FLOW: built_in[_DEFAULT_FLOW]}
+    return built_in | blueprint_files(root) | default | _flows_in(root / ".andon")
+
+
+def _flows_in(folder: Path) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(folder.glob("flows/*.yaml"))}
 
 
 def read_flow(root: Path, name: str, params: Mapping[str, Param] = {}, settings: Settings | None = None) -> Flow:
@@ -195,7 +201,8 @@ class _Loader:
         if isinstance(flow, Flow):
             inner: Fault = lambda at, cause, remedy: fault((*place, *at), cause, remedy)  # noqa: E731
             return self._complete(flow, inner, (*within, within[-1]), given)
-        known = flow_files(self._root)
+        # A built-in flow counts on its parts' steps, which a project's flow of the same name need not have.
+        known = _flows_in(BUILTIN) if within[-1].is_relative_to(BUILTIN.resolve()) else flow_files(self._root)
         places = (known.get(flow), within[-1].parent / flow, self._root / flow)
         path = next((each.resolve() for each in places if each and each.is_file()), None)
         if not path:

@@ -16,6 +16,7 @@ from andon.core.errors import AndonError, LaunchError
 from andon.core.flow import PASSING
 from andon.core.requests import Request
 from andon.core.results import MAIN, CheckResult, Result
+from andon.core.text import listed
 from andon.core.ticket import Ticket
 from andon.core.units import seconds
 from andon.core.values import variables
@@ -26,7 +27,9 @@ from andon.sandbox.job import Job
 from andon.steps import reports
 from andon.steps.observe import Printed
 from andon.steps.outline import Outline, outline
+from andon.steps.perimeter import undo_trespasses
 from andon.steps.workshop import Workshop
+from andon.system.faults import fault_point
 from andon.system.files import read_untrusted
 from andon.system.tasks import blocking
 
@@ -112,8 +115,20 @@ async def perform(shop: Workshop, request: Request) -> Result:
         except Exception as error:
             raise LaunchError(f"The action {name} failed: {type(error).__name__}: {error}") from error
         if request.step.commits and given.outcome in PASSING:
-            return replace(given, change=await blocking(_commit, request, (await context.room()).workspace))
+            change = await blocking(_commit, request, (await context.room()).workspace)
+            fault_point("action.committed")
+            return await policed(shop, request, given, change)
     return given
+
+
+async def policed(shop: Workshop, request: Request, result: Result, change: Change) -> Result:
+    """Its commands are an agent's work too. A sealed file that they rewrite is proved anew by the next check."""
+    found = await blocking(undo_trespasses, shop, replace(request, seal=None), change)
+    if found.trespasses:
+        paths = ", ".join(listed(found.trespasses, 10))
+        detail = f"The action {request.step.action} wrote what may not be committed, which was undone: {paths}."
+        result = replace(result, outcome="perimeter", detail=detail)
+    return replace(result, change=found.change)
 
 
 def _commit(request: Request, workspace: Workspace) -> Change:

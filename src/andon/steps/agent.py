@@ -111,7 +111,7 @@ def saved_reply(shop: Workshop, request: Request) -> Reply | None:
 async def salvage(shop: Workshop, request: Request) -> Change:
     """Commits what a call that was cut off has left, and gives the content that its branch then holds."""
     change = dict(request.change)
-    for name, site in request.sites.items() if request.step.is_writer else ():
+    for name, site in request.sites.items() if request.step.changes_content else ():
         checkout = shop.checkouts[site.root]
         await blocking(checkout.pool.salvage, request.branch)
         if branch := checkout.repository.branch(request.branch):

@@ -74,6 +74,10 @@ async def abandon(shop: Workshop, request: Request) -> Result:
             await workers.call(request, recalls=True)
     if request.step.is_call:
         return await agent.conclude(shop, request, None, await agent.salvage(shop, request))
+    if request.step.commits:
+        from andon.steps.action import policed
+
+        return await policed(shop, request, Result("interrupted"), await agent.salvage(shop, request))
     return await blocking(merge.perform, shop, request) if request.sources else Result("interrupted")
 
 

@@ -13,6 +13,7 @@ steps:
       assigned:
         - {goto: retest, times: 20, if: dispatch.role == tester}
         - {goto: fix, times: 20, if: dispatch.role == builder}
+      disputed: {stop: review}
 
 repairs:
   retest:

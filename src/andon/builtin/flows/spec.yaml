@@ -46,7 +46,7 @@ steps:
     outputs: {uncaptured: "text?"}
     caution: $mockup.uncaptured
     timeout: 1h
-    on: {red: *rewrite}
+    on: {red: *rewrite, perimeter: {}}  # Pictures under a git filter stay out of the change.
 
   sheet-review:
     agent: sheet-reviewer

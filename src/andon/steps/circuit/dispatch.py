@@ -55,10 +55,10 @@ def _share(check: CheckResult, layout: Layout, folder: str) -> CheckResult:
 def _assign(request: Request, layout: Layout, aim: Aim, cause: Result, given: list[str]) -> Result:
     about = f": {cause.report.findings[0]}" if cause.report else ""
     if aim.role == _TICKET:
-        return Result("refused", f"The reviewer disputes the ticket itself{about}", outputs={"given": given})
+        return Result("disputed", f"The reviewer disputes the ticket itself{about}", outputs={"given": given})
     if aim.role not in (TESTER, BUILDER) or aim.component not in layout.listed:
         said = f"A finding names no role and listed component at which to restart{about}"
-        return Result("refused", said, outputs={"given": given})
+        return Result("disputed", said, outputs={"given": given})
     # No new behaviour without a red test.
     role = aim.role if request.seal and aim.component in request.seal.proofs else TESTER
     outputs = {"role": role, "component": aim.component, "given": given}

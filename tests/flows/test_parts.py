@@ -1,0 +1,52 @@
+"""Flows that are made of other flows, and the names that a project shares with them."""
+
+import json
+
+import pytest
+
+from andon.core.frames import Frame, Lane
+from andon.core.routing import bound
+from andon.project.flows import BUILTIN, flow_files, read_flow
+
+NAMES = sorted(flow_files(BUILTIN))
+
+
+def put(root, name, text):
+    (root / name).parent.mkdir(parents=True, exist_ok=True)
+    (root / name).write_text(text)
+
+
+@pytest.mark.parametrize("name", ["tdd", "spec", "circuit"])
+def test_a_projects_flow_takes_a_built_in_ones_name_and_breaks_no_other(tmp_path, name):
+    before, others = read_flow(tmp_path, name), [each for each in NAMES if each != name]
+    for other in others:
+        put(tmp_path, f".andon/flows/{other}.yaml", "steps: {mine: {agent: builder}}")
+    put(tmp_path, ".andon/flows/outer.yaml", "steps: {inner: {flow: restart, inline: true}}")
+    assert read_flow(tmp_path, name) == before
+    assert all(list(read_flow(tmp_path, each).steps) == ["mine"] for each in (*others, "outer"))
+
+
+def test_a_blueprint_takes_any_name_but_the_default_flows(tmp_path):
+    for name in NAMES:
+        put(tmp_path, f"registry/blueprints/{name}.blueprint.json", "{}")
+    assert [name for name, path in flow_files(tmp_path).items() if path.suffix == ".yaml"] == ["change"]
+
+
+def test_a_value_given_to_an_inlined_flow_stands_for_its_parameter_everywhere(tmp_path):
+    work = {"agent": "builder", "component": "$where", "on": {"blocked": {"again": True, "times": "loops"}}}
+    inner = {"params": {"loops": 1, "where": ""}, "steps": {"work": work}}
+    step = {"flow": inner, "inline": True, "with": {"loops": "$tries", "where": "$folder"}}
+    put(tmp_path, ".andon/flows/f.yaml", json.dumps({"params": {"tries": 7, "folder": "a"}, "steps": {"all": step}}))
+    flow = read_flow(tmp_path, "f")
+    assert bound(Frame(flow, Lane("", {}), ""), flow.routes("work", "blocked")[0]) == 7
+    assert flow.steps["work"].component == "$folder"
+
+
+def test_what_an_action_commits_is_policed_even_after_a_crash(p):
+    p.write({".env": "API_KEY=made-up-0001\n"})
+    p.commit({".andon/flows/f.yaml": "steps: {make: {action: regenerate, commits: ['*']}}"})
+    p.configure(config={"sandbox": {"carry": [".env"]}, "references": "cp .env API.txt"})
+    p.run("T1", "--flow", "f", exit=-9, env={"ANDON_DIE_AT": "action.committed"})
+    for _ in ("on recovering", "on running again"):
+        assert "API.txt (a secret of .env)" in p.andon("resume", "T1", exit=1).stdout
+        assert p.states() == {"T1": "perimeter"} and "made-up" not in p.git("log", "--all", "--patch")
