@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 from playwright.sync_api import expect
-from support.project import DONE, REFUSE, WRITE, finding, report, wait_for
+from support.project import DONE, REFUSE, WRITE, finding, report
 
 from andon.core.events import StepFinished, StepStarted
 from andon.core.results import Address, Capture, Result
@@ -110,7 +110,9 @@ def test_a_stale_page_keeps_its_diff_and_cannot_sign(p, serve, page):
     page.reload()
     page.get_by_role("button", name="Check it").click()
     expect(page.locator("#toast")).to_have_text("T1 goes on.")
-    wait_for(lambda: p.roles().count("reviewer") == 3 and p.states() == {"T1": "waiting"})
+    expect(page.locator("#run .chip")).to_have_text("to sign")
+    expect(page.get_by_role("button", name="Sign")).to_be_visible()
+    assert p.roles().count("reviewer") == 3
 
 
 def test_a_long_diff_is_signed_against_a_refusal_and_a_blocked_landing_is_told(p, serve, page):

@@ -2,7 +2,7 @@
 
 import pytest
 from playwright.sync_api import expect
-from support.project import DONE, WRITE, report, wait_for
+from support.project import DONE, WRITE, report
 
 pytestmark = pytest.mark.slow
 
@@ -89,7 +89,8 @@ def test_work_outlives_the_board_and_the_page_says_that_it_has_gone(p, serve, pa
         audit()
     finally:
         p.release("go")
-    wait_for(lambda: list(p.states().values()) == ["waiting"])
+    p.andon("status", "--watch")
+    assert list(p.states().values()) == ["waiting"]
 
     serve("board", "--port", str(board.port))
     page.reload()
