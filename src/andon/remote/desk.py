@@ -81,7 +81,7 @@ class Desk:
             if pull.given_at < posting.given_at:
                 raise LaunchError("Another worker has it by now.")
             lost, posting.worker, posting.last_worker = posting.last_worker, pull.worker, pull.worker
-            posting.turn, posting.given_at = pull.turn, pull.given_at
+            posting.turn, posting.given_at, posting.trouble = pull.turn, pull.given_at, ""
             write_posting(folder, posting)
             if posting.run and posting.address:
                 self._records.record(posting.run, Placed(posting.address, pull.worker, lost))

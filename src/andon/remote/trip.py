@@ -64,7 +64,7 @@ class Trip:
         self._dispatcher, self._client, self._folder, self._take_in = dispatcher, client, folder, take_in
         self._engine, self._errand, self._step = dispatcher.engine, errand, under_way.get()
         self._posting = read_posting(folder) or self._write_down()
-        self._pulse, self._is_recalled = Pulse(), False
+        self._pulse, self._is_recalled, self._was_queued = Pulse(), False, False
 
     @property
     def _handle(self) -> ActivityHandle[bytes]:
@@ -178,13 +178,14 @@ class Trip:
         except RPCError as error:
             is_down = error.status != RPCStatusCode.NOT_FOUND
             return self._wait(f"Temporal at {dispatcher.address} does not answer", is_queued=False) if is_down else None
-        if seen.run_state != PendingActivityState.SCHEDULED:
+        was_queued, self._was_queued = self._was_queued, seen.run_state == PendingActivityState.SCHEDULED
+        if not self._was_queued:
             dispatcher.note_served(offer)
             self._show("")
             await self._pass_on(seen)
             return None
         # Temporal's own list of pollers keeps the dead for minutes, and lacks those with no slot free.
-        is_served = time.monotonic() < dispatcher.served_until.get(offer, 0)
+        is_served = not was_queued or time.monotonic() < dispatcher.served_until.get(offer, 0)
         what = {CHECKS: "checks", DETECTED: "agent calls"}.get(offer, f"{offer} agents")
         return self._wait("" if is_served else f"no worker is listening for {what}", is_queued=True)
 
@@ -193,7 +194,8 @@ class Trip:
         self._show(trouble, is_queued)
         if trouble and offer not in dispatcher.unheard_since:
             dispatcher.unheard_since[offer] = time.monotonic()
-            self._engine.observer.notice(f"Waiting, since {trouble}.")
+            remedy = f" Start one: andon worker --temporal {dispatcher.address}" * is_queued
+            self._engine.observer.notice(f"Waiting, since {trouble}.{remedy}")
         if trouble and (waited := time.monotonic() - dispatcher.unheard_since[offer]) > dispatcher.longest_wait:
             return Unserved(f"{trouble}, after {format_seconds(waited)}")
         run = records.runs[self._step.request.run] if self._step and is_queued else None
