@@ -38,7 +38,9 @@ class Place:
             (folder / name).write_text(text)
         (folder / "bin" / job.agent_name).chmod(0o755)
         self.env = {"HOME": str(folder / "home"), "PATH": f"{folder / 'bin'}:{path}", "LANG": "C.UTF-8"}
-        self._run("git init -qb main && git add -A && git -c gc.autoDetach=false commit -qm start").check_returncode()
+        bulk = " && git fast-import --quiet && git reset -q --hard" * bool(job.bulk)
+        start = f"git init -qb main{bulk} && git add -A && git commit -qm start"
+        self._run(start, _many_files(job.bulk) if bulk else b"").check_returncode()
         if job.prepare:
             self._timed(job.prepare)
 
@@ -53,8 +55,15 @@ class Place:
         stopwatch = [*_APART, sys.executable, "-S", str(Path(__file__).with_name("stopwatch.py")), command]
         return subprocess.run(stopwatch, cwd=self.repo, env=self.env, capture_output=True, text=True, timeout=900)
 
-    def _run(self, command: str) -> subprocess.CompletedProcess[bytes]:
-        return subprocess.run(command, shell=True, cwd=self.repo, env=self.env, capture_output=True)
+    def _run(self, command: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        return subprocess.run(command, shell=True, cwd=self.repo, env=self.env, input=stdin, capture_output=True)
+
+
+def _many_files(number: int) -> bytes:
+    """As git fast-import reads them: of 1 KB, forty to a folder."""
+    texts = {f"src/{n // 2000}/{n // 40}/{n}.txt": f"Line of file {n:06}\n" * 50 for n in range(number)}
+    files = "".join(f"M 644 inline {path}\ndata {len(text)}\n{text}" for path, text in texts.items())
+    return f"commit refs/heads/main\ncommitter Bench <bench@example.invalid> 0 +0000\ndata 0\n{files}".encode()
 
 
 class Bench:

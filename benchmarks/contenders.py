@@ -100,6 +100,8 @@ class Job:
     prepare: str = ""
     """Run once beforehand, and not timed."""
     agent_name: str = "fake"
+    bulk: int = 0
+    """How many more files the repository has."""
 
     def with_files(self, files: dict[str, str]) -> "Job":
         return replace(self, files=self.files | files)

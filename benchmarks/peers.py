@@ -71,8 +71,7 @@ def status(bench: Bench) -> None:
 
 
 def large(bench: Bench) -> None:
-    files = {f"src/{n // 2000}/{n // 40}/file{n}.txt": f"Line of file {n}.\n" * 50 for n in range(50_000)}
-    places = {name: bench.place(job.with_files(files)) for name, job in _each_tool(1, 0).items()}
+    places = {name: bench.place(replace(job, bulk=50_000)) for name, job in _each_tool(1, 0).items()}
     bench.race("The first ticket in a repository of 50,000 files", places, rounds=1)
     bench.race("A later one, with a warm pool", places)
 
