@@ -97,7 +97,9 @@ def test_a_rename_out_of_the_runners_sight_removes_the_tests():
     assert found == [Flag("test-removed", "tests/test_a.py", "test_one, test_two")]
 
 
-@pytest.mark.parametrize("path", ["tests/data/out.json", "testdata/in.txt", "__snapshots__/a.snap", "tests/shot.png"])
+@pytest.mark.parametrize(
+    "path", ["tests/data/out.json", "testdata/in.txt", "__snapshots__/a.snap", "tests/shot.png", "src/test-utils.tsx"]
+)
 def test_fixtures(path):
     assert kinds({path: b"\xff1\n"}, {path: b"\xfe1\n"}) == ["test-edited"]
     assert kinds({}, {path: "1\n"}) == []
@@ -143,6 +145,15 @@ def test_only_the_check_keys_of_a_manifest_count():
     assert [flag.kind for flag in edited("]", "")] == ["check-definition"]
     before, after = ({"package.json": json.dumps({"scripts": {"test": run}})} for run in ("jest", "true"))
     assert flags(before, after) == [Flag("check-definition", "package.json", "scripts.test")]
+
+
+def test_only_the_test_block_of_vites_settings_counts():
+    text = "export default {\n  base: '/a',\n  test: {\n    globals: true,\n\n    css: true,\n  },\n  mode: 'x',\n}\n"
+
+    def edited(old, new):
+        return kinds({"vite.config.ts": text}, {"vite.config.ts": text.replace(old, new)})
+
+    assert edited("/a", "/b") == edited("'x'", "'y'") == [] and edited("css", "bail") == ["check-definition"]
 
 
 LISTS = {

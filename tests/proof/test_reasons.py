@@ -13,7 +13,7 @@ from support.tools import TOOLS, need
 
 from andon.checks.cases.asking import exhaustive, naming_tests
 from andon.checks.cases.case import Case
-from andon.checks.cases.declared import declared
+from andon.checks.cases.declared import declared, edited
 from andon.checks.cases.printed import read_printed
 from andon.checks.cases.reasons import Code, why_red
 from andon.checks.cases.reports import read_report
@@ -47,7 +47,7 @@ class Bench:
         save_cases(log, output, [(self.root / self.junit).read_bytes()] if self.junit else [], self.root)
         return saved_cases(log)
 
-    def weigh(self, tests, new_modules=(), greens={}):  # noqa: B006
+    def weigh(self, tests, new_modules=(), greens={}, new_signatures=()):  # noqa: B006
         """The names that are proved, and the faults."""
         now = self.run(tests)
         written = [
@@ -55,7 +55,8 @@ class Bench:
             for name in tests
         ]
         manifests = {name: text.encode() for name, text in self.files.items() if name in ("go.mod", "Cargo.toml")}
-        weighed = weigh(written, self.base, now, Code([*self.files, *tests], manifests, new_modules), greens)
+        code = Code([*self.files, *tests], manifests, new_modules, new_signatures)
+        weighed = weigh(written, self.base, now, code, greens)
         for name in tests:
             (self.root / name).unlink()
         return {test.name.split("::")[-1].split(" > ")[-1] for test in weighed.tests}, "\n".join(weighed.faults)
@@ -120,6 +121,20 @@ def test_pytest(tmp_path):
 def test_an_existing_test_that_turns_red_counts(tmp_path):
     bench = Bench(tmp_path, "python -m pytest -p no:cacheprovider", PYTHON)
     assert bench.weigh({"test_old.py": PYTHON["test_old.py"].replace("pass", "assert 0")}) == ({"test_old"}, "")
+
+
+def test_a_row_in_an_existing_table_makes_no_new_test_of_the_rows_after_it(tmp_path):
+    table = "import pytest\n@pytest.mark.parametrize('row', [[1], [2]])\ndef test_rows(row): assert row\n"
+    bench = Bench(tmp_path, "python -m pytest -p no:cacheprovider", {"test_rows.py": table})
+    assert bench.weigh({"test_rows.py": table.replace("[[", "[[], [")}) == ({"test_rows[row0]"}, "")
+
+
+def test_of_a_file_that_does_not_compile_only_the_edited_tests_are_proved():
+    old = b"func TestA(t *T) {\n\tA()\n}\nfunc TestB(t *T) {\n\tB()\n}\n"
+    titles, new = declared("a_test.go", old), old.replace(b"\tB()", b"\tB()\n\tC()")
+    written = Written("a_test.go", titles, titles, True, edited(titles, old, new))
+    error = Case("a_test.go", "unloaded", file="a_test.go", message="undefined: C")
+    assert [test.name for test in weigh([written], [], [error], Code([], {}, []), {}).tests] == ["TestB"]
 
 
 def test_unittest(tmp_path):
@@ -205,6 +220,9 @@ def test_go(tmp_path):
     assert bench.weigh({"b_test.go": tests(("Name", "Two()"), ("More", "One(1)"))}) == ({"TestName", "TestMore"}, "")
     own = tests(("Package", "beads.Count()"), imports='import "example.com/app/beads"')
     assert bench.weigh({"b_test.go": own}) == ({"TestPackage"}, "")
+    retyped = {"b_test.go": tests(("Type", "var s string = One(); _ = s"))}
+    assert "`new_signatures`" in bench.weigh(retyped)[1]
+    assert bench.weigh(retyped, new_signatures=["One"]) == ({"TestType"}, "")
     for wrong in (
         tests(("Green", "")),
         tests(("Syntax", "if {")),
@@ -227,6 +245,8 @@ def test_cargo(tmp_path):
     assert bench.weigh({"tests/a.rs": red}) == ({"fails", "panics"}, "")
     lacking = "use my_app::beads;\n#[test]\nfn module() { beads::f() }\n#[test]\nfn name() { my_app::two(); }\n"
     assert bench.weigh({"tests/a.rs": lacking}) == ({"module", "name"}, "")
+    retyped = {"tests/a.rs": "#[test]\nfn typed() { assert_eq!(my_app::one(), Some(1)) }\n"}
+    assert bench.weigh(retyped, new_signatures=["one"]) == ({"typed"}, "")
     for wrong in ("fn green() {}", "fn syntax( {}", "fn foreign() { rand::random(); }", "#[ignore]\nfn skip() {}"):
         proved, faults = bench.weigh({"tests/a.rs": f"#[test]\n{wrong}\n"})
         assert faults and not proved, wrong

@@ -5,7 +5,7 @@ from support.project import APPROVE, DONE, WRITE, report
 
 MET = {"requirement": "It is there.", "met": True, "evidence": "T1.txt:1"}
 PLAN = "mkdir -p specs; echo '1. It is there.' > specs/t1.md\n"
-WRITE_UP = "mkdir -p app_docs; echo 'See `T1.txt`.' > app_docs/t1.md\n"
+WRITE_UP = "mkdir -p app_docs; echo 'See `T1.txt`, or run `diff README.md T1.txt`.' > app_docs/t1.md\n"
 
 
 def run(p, exit, met=MET, **roles):

@@ -46,7 +46,7 @@ def test_red_then_green_lands_with_the_builders_summary(p, calc):
     assert p.roles() == ["tester", "builder", "reviewer"] and not p.show()["flags"]
     assert "wrong_test" in p.brief("build-1") and "test_double" in p.brief("review-1")
     p.sign("T1")
-    assert "Did it." in p.git("log", "-1") and p.check_runs() == 4
+    assert "Did it." in p.git("log", "-1") and p.check_runs() == 5
 
 
 def test_tests_that_prove_nothing_go_back_with_a_report_on_each(p, calc):
@@ -110,6 +110,28 @@ def test_a_sealed_test_must_be_seen_to_pass_whatever_the_exit_code(p, calc, code
     assert p.states() == {"T1": "checks"} and f"test_double {said}" in p.andon("show", "T1").stdout
 
 
+def test_a_writers_own_tests_never_stand_in_for_the_code_or_unlock_the_old_ones(p, calc):
+    patch = "touch tests/__init__.py; printf 'import calc\\ncalc.double = lambda n: 4\\n' >> tests/test_old.py\n"
+    calc(builder=patch + DONE, fixer="sed -i 's/assert 1/pass/' tests/test_old.py\n" + DONE)
+    p.run(exit=1)
+    assert "They run without the tests added to tests/__init__.py, tests/test_old.py" in p.brief("fix-1")
+    assert p.states() == {"T1": "seal"}
+
+
+def test_settling_a_conflict_keeps_both_sides_tests_and_unlocks_nothing(p, calc):
+    settle = "sed -i '/^[<=>]\\{7\\}/d' tests/test_old.py\n"
+    weaken = "sed -i 's/double(two) == 4/double(two)/' tests/test_old.py\n"
+    tester = f"printf '\\n{TEST}' >> tests/test_old.py\n" + DONE
+    calc(tester=tester, fixer=in_turn(settle + weaken + DONE, settle + DONE, weaken + DONE))
+    p.run()
+    p.commit({"tests/test_old.py": "def test_old():\n    assert 1\n\ndef test_theirs():\n    assert 2\n"})
+    p.sign("T1", exit=1)
+    assert "stopped: seal" in p.andon("resume", "T1", exit=1).stdout
+    p.andon("resume", "T1", exit=3)
+    assert "sealed anew" not in p.andon("show", "T1").stdout
+    assert "stopped: seal" in p.andon("revise", "T1", "--note", "Again.", exit=1).stdout
+
+
 def test_a_seal_cannot_be_forged(p, calc):
     forged = report(seal={"proofs": {}}, outputs={"tests_only": True}, rules=[])
     weaken = "echo > tests/test_double.py\n"
@@ -133,6 +155,7 @@ def test_a_wrong_test_is_proved_again_on_the_old_code_and_the_signer_sees_why(p,
     assert "Twice 2 is not 5." in p.brief("tests-2") and "return 2 * n" not in p.brief("tests-2")
     shown = p.andon("show", "T1").stdout.partition("Diff")[0]
     assert "sealed anew: Twice 2 is not 5." in shown and "-    assert calc.double(two) == 5" in shown
+    assert "⚑ resealed" in shown, "a caution is what keeps a grant from landing it unseen"
 
 
 def test_referrals_have_a_bound(p, calc):

@@ -88,7 +88,11 @@ def proved(run: Run) -> Iterator[Remark]:
 def _trace(trace: Trace, pass_now: bool) -> Remark:
     rule, red = trace.rule, sum(test.was_red for test in trace.tests)
     said = f"{rule.id}: {rule.statement}" if rule else f"{count(red, 'test')} red before the change"
-    tests = [f"{test.name}: {'' if test.was_red else 'green before too. '}{test.why}" for test in trace.tests]
+    whys = [f"{'' if test.was_red else 'green before too. '}{test.why}" for test in trace.tests]
+    tests = [
+        f"{test.name}: {'likewise' if why == above else why}"
+        for test, why, above in zip(trace.tests, whys, [None, *whys], strict=False)
+    ]
     is_proved = pass_now and red > 0
     if not red:
         said = f"{said} No test of it was seen to fail." if rule else "No test was red before the change"

@@ -30,7 +30,7 @@ class Sides:
                 self.tests[edit.path] = edit.new or ""
             elif edit.path.endswith(".rs"):
                 self._split(edit, read([blob for blob in (edit.old, edit.new) if blob]))
-            elif not _lists_dependencies(edit.path):
+            elif not (_lists_dependencies(edit.path) or manifests.configures_vite(edit.path)):
                 self.code.append(edit)
 
     def _split(self, edit: Edit, blobs: Mapping[str, bytes]) -> None:
@@ -44,6 +44,10 @@ class Sides:
             self.tests[edit.path] = hashlib.sha256(_joined(_solid(tests))).hexdigest()
             if has_new_code and edit.old:
                 self.spliced[edit.path] = _joined([*old_code, *tests, ""])
+
+
+def is_beside_code(path: str) -> bool:
+    return path.endswith(".rs") and not _is_for_tests(path)
 
 
 def _is_for_tests(path: str) -> bool:

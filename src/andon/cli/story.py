@@ -169,7 +169,7 @@ def _check(check: CheckResult, step: str) -> Line:
     names = check.failed or check.flaky
     remark = _short(", ".join(listed(names, 2))) if names else "cached" * check.cached
     return [
-        f"{name or check.name} ",
+        f"{name or check.name} " * bool(name or check.name != step),
         Styled(check.result, CHECK_STYLES[check.result]),
         f" ({remark})" * bool(remark),
         "  ",

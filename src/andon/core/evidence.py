@@ -106,6 +106,8 @@ def cautions(run: Run) -> list[Caution]:
     visits = dict.fromkeys(each.visit for each in run.attempts if each.visit.step.caution and is_in_the_change(each))
     said = dict.fromkeys((visit.name, as_text(resolve(visit.frame, visit.step.caution or ""))) for visit in visits)
     found += [Caution("unproven", f"{name}: {text}") for name, text in said if text.strip()]
+    if (seal := run.root.lane.seal) and any(proof.reseals for proof in seal.proofs.values()):
+        found.append(Caution("resealed", "The tests were changed after they were sealed."))
     if tests := unlisted_flakes(run, current_checks(run) + run.queue_checks):
         found.append(Caution("flaky", f"Failed, then passed on a second try: {', '.join(tests)}"))
     return found

@@ -51,6 +51,10 @@ class Proof(Frozen, frozen=True):
     modules: tuple[str, ...] = ()
     """Those that the tests need and the change must bring."""
     reseals: tuple[Reseal, ...] = ()
+    signatures: tuple[str, ...] = ()
+    """The names whose types the tests expect to change."""
+    start: str = ""
+    """The content that the ticket began from, at the time."""
 
 
 class Seal(Frozen, frozen=True):

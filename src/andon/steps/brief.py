@@ -35,8 +35,8 @@ _OF_RULES = {
 _OF_THE_SEAL = {
     "tester": "What you change is proved again on the old code, and the signer is shown the difference.",
     "writer": "Make them pass. They are locked, as are existing tests, fixtures and the settings of the checks: a "
-    "change to any stops the ticket. If a locked file is wrong or has to change, "
-    "leave it and say which and why under `wrong_test`, which goes to the tester.",
+    "change to any, even a test appended to a sealed file, stops the ticket. If a locked file is wrong or has to "
+    "change, leave it and say which and why under `wrong_test`, which goes to the tester.",
     "reader": "Code saw each fail before the change and pass after it. Judge whether they test what was asked, and "
     "whether the code does more than satisfy them.",
 }
@@ -189,6 +189,8 @@ def _to_fix(request: Request) -> Iterator[str]:
             yield f"The tests prove nothing yet:\n\n{fenced(cause.detail)}"
         elif cause.outcome == "conflict":
             yield f"{cause.detail} Keep what both sides meant, and leave no conflict marker."
+            if request.seal and not request.step.is_tester:
+                yield "In tests, keep every line of both sides but imports. Where you cannot, report `wrong_test`."
         elif not cause.checks and not (cause.report and cause.report.findings) and cause.detail:
             yield f"A step ended as `{cause.outcome}`: {cause.detail}"
         if cause.report and cause.report.findings:

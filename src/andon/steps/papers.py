@@ -11,6 +11,7 @@ from andon.core.units import count
 from andon.steps.action import ActionFailed, Context
 
 _PATH = re.compile(r"(?<![\w/.:-])(?:\./)?([\w.-]+(?:/[\w.-]+)*\.[A-Za-z]\w*)")
+_CODE = re.compile(r"(?s)```.*?```|`[^`\n]*`")
 
 
 class Requirement(msgspec.Struct):
@@ -34,10 +35,16 @@ async def written(context: Context, under: str, cites: Literal["any", "touched"]
     if cites == "touched":
         touched, present = {edit.path for edit in edits}, store.entries(span.tip.tree)
         folders = {path.partition("/")[0] for path in present if "/" in path}
-        named = {path for text in texts.values() for path in _PATH.findall(text)} - touched
+        # How to verify a change is a command, which may well run a test or a script that was there.
+        prose = {path for text in texts.values() for path in _PATH.findall(_CODE.sub(_unless_a_command, text))}
+        named = (prose | ({path for text in texts.values() for path in _PATH.findall(text)} - present.keys())) - touched
         if untouched := sorted(path for path in named if path in present or path.partition("/")[0] in folders):
             raise ActionFailed(f"It names files that the change does not touch: {', '.join(untouched)}.")
     return Result("done", file, outputs={"file": file})
+
+
+def _unless_a_command(code: re.Match[str]) -> str:
+    return "\n".join(row for row in code[0].splitlines() if not re.search(r"^[`\s$]*[\w./-]+ +[\w./-]", row))
 
 
 async def all_met(context: Context, requirements: list[object]) -> Result:

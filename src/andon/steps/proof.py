@@ -1,16 +1,19 @@
 """The action `prove`: runs the new tests on the code as it was, and seals them if each is red for the right reason."""
 
 import posixpath
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
 from andon.checks.cases.case import Case
-from andon.checks.cases.declared import declared
+from andon.checks.cases.declared import declared, edited
 from andon.checks.cases.reasons import Code
 from andon.checks.cases.weighing import Written, weigh
 from andon.checks.flags import paths
-from andon.checks.sides import Sides
+from andon.checks.flags.file import as_text
+from andon.checks.flags.source import split_inline_tests
+from andon.checks.sides import Sides, is_beside_code
 from andon.core.change import HOME, Change, Edit, Span
 from andon.core.errors import UsageError
 from andon.core.events import Site
@@ -40,10 +43,12 @@ async def prove(
     commands: list[Check] | None = None,
     new_modules: list[str] | None = None,
     expected_green: dict[str, str] | None = None,
+    new_signatures: list[str] | None = None,
 ) -> Result:
     request, folder = context.request, folder or context.request.component or "."
     commands = commands or test_suites(layout_of(request).checks(folder) if request.is_confined else {})
-    return await attempt(context.shop, request, folder, commands, new_modules or (), expected_green or {})
+    claims = new_modules or (), expected_green or {}, new_signatures or ()
+    return await attempt(context.shop, request, folder, commands, *claims)
 
 
 async def _try_first(shop: Workshop, sites: Mapping[str, Site], base: Change, step: Step) -> None:
@@ -72,11 +77,12 @@ async def attempt(
     commands: Sequence[Check] | None,
     new_modules: Sequence[str] = (),
     expected_green: Mapping[str, str] = {},
+    new_signatures: Sequence[str] = (),
 ) -> Result:
     seal, store, span = request.seal or Seal({}), _store(shop, request), request.change[HOME]
     earlier = seal.proofs.get(folder)
     if earlier:
-        new_modules = [*earlier.modules, *new_modules]
+        new_modules, new_signatures = [*earlier.modules, *new_modules], new_signatures or earlier.signatures
         expected_green = {test.name: test.why for test in earlier.tests if not test.was_red} | dict(expected_green)
     files = await blocking(sealed_files, shop, request, seal, folder)
     before = await blocking(_with_old_code, store, request, seal, folder)
@@ -94,7 +100,7 @@ async def attempt(
         return Result(doubt.outcome, f"The tests gave no result: {doubt.reason}.")
     except DependencyError as error:
         return Result("unproved", f"{error.cause}\n\n{error.output[-4000:]}")
-    code = await blocking(_code, store, before[HOME].tip.tree, new_modules)
+    code = await blocking(_code, store, before[HOME].tip.tree, new_modules, new_signatures)
     weighed = weigh(written, on_base, [case for run in runs for case in run.cases], code, expected_green)
     faults += weighed.faults
     faults += [
@@ -108,11 +114,12 @@ async def attempt(
         said = [run.observed.output[-3000:] for run in runs if not (named or run.observed.green)]
         return Result("unproved", "\n".join([*faults, *said]))
     reseals = earlier.reseals if earlier else ()
-    if earlier and earlier.files != files:
+    if earlier and earlier.files != files and not await blocking(_was_only_carried, store, earlier, span, files):
         changed = {path for path in files | earlier.files if files.get(path) != earlier.files.get(path)}
         reseals += (Reseal(request.referral, await blocking(_diff, store, earlier.tree, span.tip.tree, changed)),)
     checks = tuple(subject.check for subject, _ in named)
-    proof = Proof(tuple(weighed.tests), files, checks, span.tip.tree, tuple(sorted(weighed.modules)), reseals)
+    modules, signatures = tuple(sorted(weighed.modules)), tuple(new_signatures)
+    proof = Proof(tuple(weighed.tests), files, checks, span.tip.tree, modules, reseals, signatures, span.start.tree)
     red = sum(test.was_red for test in proof.tests)
     detail = f"{count(red, 'test')} red" + f", {len(proof.tests) - red} expected green" * (red < len(proof.tests))
     sealed = replace(seal, proofs=seal.proofs | {folder: proof})
@@ -178,16 +185,33 @@ def _with_old_code(store: Store, request: Request, seal: Seal, folder: str) -> C
 
 def _written(store: Store, span: Span, files: Mapping[str, str]) -> list[Written]:
     blobs = store.read([f"{side.tree}:{path}" for path in files for side in (span.start, span.tip)])
-    return [
-        Written(path, declared(path, old), declared(path, blobs.get(f"{span.tip.tree}:{path}")), old is not None)
-        for path, old in ((path, blobs.get(f"{span.start.tree}:{path}")) for path in files if files[path])
-    ]
+    written = []
+    for path in filter(files.get, files):
+        old, new = blobs.get(f"{span.start.tree}:{path}"), blobs.get(f"{span.tip.tree}:{path}", b"")
+        titles = declared(path, new)
+        written.append(Written(path, declared(path, old), titles, old is not None, edited(titles, old or b"", new)))
+    return written
 
 
-def _code(store: Store, tree: str, new_modules: Sequence[str]) -> Code:
+def _was_only_carried(store: Store, earlier: Proof, span: Span, files: Mapping[str, str]) -> bool:
+    """The ticket adds and removes the same lines on a newer base. What others put beside them is no news."""
+
+    def lines(path: str, *trees: str) -> Counter[str]:
+        blobs = store.read([f"{tree}:{path}" for tree in trees])
+        texts = (as_text(blobs.get(f"{tree}:{path}")).split("\n") for tree in trees)
+        tests = (split_inline_tests(rows)[1] if is_beside_code(path) else rows for rows in texts)
+        return Counter(row for rows in tests for row in rows if row.strip())
+
+    return earlier.start not in ("", span.start.tree) and all(
+        lines(path, earlier.tree, span.start.tree) == lines(path, span.tip.tree, earlier.start)
+        for path in {*files, *earlier.files}
+    )
+
+
+def _code(store: Store, tree: str, new_modules: Sequence[str], new_signatures: Sequence[str]) -> Code:
     entries = store.entries(tree)
     manifests = [blob for path, (_, blob) in entries.items() if posixpath.basename(path) in _MANIFESTS]
-    return Code(entries.keys(), store.read(manifests), new_modules)
+    return Code(entries.keys(), store.read(manifests), new_modules, new_signatures)
 
 
 def _diff(store: Store, old: str, new: str, paths: set[str]) -> str:

@@ -14,6 +14,7 @@ steps:
     writes: [<tests>]
     outputs:
       new_modules: list?
+      new_signatures: list?
       expected_green: object?
     on:
       perimeter: {again: true, times: 1}
@@ -21,7 +22,10 @@ steps:
   proof:
     action: prove
     if: tests_first
-    with: {new_modules: $tests.new_modules, expected_green: $tests.expected_green}
+    with:
+      new_modules: $tests.new_modules
+      new_signatures: $tests.new_signatures
+      expected_green: $tests.expected_green
     outputs: {tests_only: boolean}
     timeout: 2h
 

@@ -21,6 +21,16 @@ def declared(path: str, blob: bytes | None) -> list[str]:
     return [name for name in names if name.startswith("Test") and name != "TestMain"] if path.endswith(".go") else names
 
 
+def edited(titles: list[str], old: bytes, new: bytes) -> set[str]:
+    """Those under whose name a line is new."""
+    known, found, under = set(old.decode(errors="replace").splitlines()), set[str](), ""
+    naming = re.compile(r"(?<!\w)(?:" + "|".join(map(re.escape, titles)) + r")(?=[('\"`])")
+    for row in new.decode(errors="replace").splitlines():
+        under = named[0] if (named := naming.search(row)) else under
+        found.update([under] * (row not in known))
+    return found
+
+
 def _python_tests(body: list[ast.stmt]) -> Iterator[str]:
     for node in body:
         if isinstance(node, ast.ClassDef) and (node.bases or node.name.startswith("Test")):

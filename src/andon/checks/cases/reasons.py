@@ -26,15 +26,20 @@ _MISSING_MODULE = (
 _MISSING_FROM_MODULE = (
     r"cannot import name '(?P<name>\w+)' from '(?P<module>[\w.]+)'",
     r"module '(?P<module>[\w.]+)'(?: from '[^']+'>)? (?:has no|does not have the) attribute '(?P<name>\w+)'",
-    r"module ['\"]+(?P<module>[^'\"]+)['\"]+ "
-    r"(?:does not provide an export named|has no exported member) '(?P<name>\w+)'",
+    r"['\"]+(?P<module>[^'\"]+)['\"]+ "
+    r"(?:does not provide an export named|has no exported member(?: named)?) '(?P<name>\w+)'",
     r"\Aundefined: (?P<module>\w+)\.(?P<name>\w+)",
 )
 # What a compiler says when a name, a field or a parameter is not there yet.
 _NOT_COMPILED_YET = (
     r"undefined: |\S+ undefined \(type |unknown field |(?:too many|not enough) arguments in call|assignment mismatch"
-    r"|too many errors|error\[E0(?:061|412|422|425|405|407|433|531|532|559|560|574|599|609)\]"
-    r"|.*error TS2(?:339|554|353)"
+    r"|too many errors|error\[E0(?:026|061|412|422|425|405|407|433|531|532|559|560|574|599|609)\]"
+    r"|.*error TS2(?:339|551|554|353|561)"
+)
+# What it says when a signature is to change, and just as well when the test is careless.
+_OF_ANOTHER_TYPE = (
+    r"cannot use |invalid operation: |.*\(no value\) used as value|error\[E0(?:023|063|107|277|308|369|603|616|624)\]"
+    r"|.*error TS2(?:322|345|367|741|769)"
 )
 # What a test meets, in its own lines, when it uses what is not there yet.
 _NOT_THERE_YET = r"\b(?:Attribute|Type|Key|Index|NotImplemented)Error\b"
@@ -51,8 +56,14 @@ class Reason(NamedTuple):
 class Code:
     """What is the project's own, in the content that the tests ran on."""
 
-    def __init__(self, files: Collection[str], manifests: Mapping[str, bytes], new_modules: Collection[str]) -> None:
-        self._files, self._new = files, new_modules
+    def __init__(
+        self,
+        files: Collection[str],
+        manifests: Mapping[str, bytes],
+        new_modules: Collection[str],
+        new_signatures: Collection[str] = (),
+    ) -> None:
+        self._files, self._new, self.new_signatures = files, new_modules, new_signatures
         self._modules = {"/" + posixpath.splitext(path)[0].removesuffix("/__init__") for path in files}
         self._names = {part for module in self._modules for part in module.split("/")}
         named = rb'(?m)^module (\S+)|^name *= *"([^"]+)"|^\s{0,4}"name": *"([^"]+)"'
@@ -113,10 +124,15 @@ def why_red(case: Case, code: Code) -> Reason:
         return Reason(False, f"the test is broken: {said}")
     if re.match(_NOT_COMPILED_YET, said):
         return Reason(True, f"it does not compile yet: {said}")
+    if case.status == "unloaded" and re.match(_OF_ANOTHER_TYPE, said):
+        if changing := ", ".join(code.new_signatures):
+            return Reason(True, f"it does not compile until the signature of {changing} changes: {said}")
+        return Reason(False, f"{said}. Mend it or, if the ticket changes that type, say whose under `new_signatures`")
     if re.search(_NOT_THERE_YET, said) or (case.status == "errored" and code.raised(case.message)):
         return Reason(True, said)
-    how = "it does not load" if case.status == "unloaded" else "it fails in its own lines, on no assertion"
-    return Reason(False, f"{how}: {said}")
+    if case.status == "unloaded":
+        return Reason(False, f"it does not load: {said}")
+    return Reason(False, f"it fails in its own lines, on no assertion: {said}. Assert first what that line relies on")
 
 
 def _missing(module: str, code: Code) -> Reason:
@@ -144,4 +160,7 @@ def _cause(message: str) -> str:
         )
         plain = (row for row in rows if row and not re.match(r"thread '|● |collection failure", row))
         line = next(telling, None) or next(plain, "")
+        # jest's first line names only the matcher.
+        if "expect(" in line and (compared := [row for row in rows if re.match("(?:Expected|Received)[ :]", row)]):
+            line = ", ".join(compared[:2])
     return str(line).removeprefix("cause: ")[:300]

@@ -11,6 +11,11 @@ from andon.checks.runners.junit import names_no_test
 from andon.checks.runners.tally import is_source_file, within
 from andon.checks.text import plain
 
+_ASSERTION = (
+    r"\w*Assert|Error: (?:\W*expect|Snapshot|promise re)|[^\n]*expect\("
+    r"|\w*Error: Unable to find (?:an?|role)\b"  # Testing Library's queries assert too.
+)
+
 
 class _Test(msgspec.Struct, rename="camel"):
     title: str
@@ -53,8 +58,7 @@ def _from_json(run: _Run, root: str) -> Iterator[Case]:
             name = " > ".join(filter(None, [file, *test.ancestor_titles, test.title]))
             if test.status == "failed":
                 message = bounded(plain("\n".join(test.failure_messages or ())))
-                is_assertion = re.match(r"\w*Assert|Error: (?:\W*expect|Snapshot|promise re)|[^\n]*expect\(", message)
-                yield Case(name, "failed" if is_assertion else "errored", test.title, file, message)
+                yield Case(name, "failed" if re.match(_ASSERTION, message) else "errored", test.title, file, message)
             else:
                 yield Case(name, "passed" if test.status == "passed" else "skipped", test.title, file)
         if each.status == "failed" and all(test.status != "failed" for test in each.assertion_results):

@@ -1,6 +1,6 @@
 """Says of each new test whether it is proved, from a run on the base and one with the tests added."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from andon.checks.cases.case import Case
@@ -16,6 +16,7 @@ class Written(NamedTuple):
     old: list[str]
     new: list[str]
     existed: bool = False
+    edited: Collection[str] = ()
 
 
 class Weighed(NamedTuple):
@@ -43,13 +44,23 @@ def weigh(
         else:
             weighed.faults.append(f"{case.name}: {reason.text}.")
 
+    # A row that is put into an existing table renumbers those after it, and they are no new tests for that.
+    red = [case for case in now if case.status in ("failed", "errored") and before.get(case.name, "passed") == "passed"]
+    tables = [
+        (each.path, title)
+        for each in written
+        for title in {*each.old}
+        if each.new.count(title) == each.old.count(title) and any(is_run_of(case, each.path, title) for case in red)
+    ]
     for case in now:
         was = before.get(case.name)
         if case.status == "unloaded" or (was and (was != "passed" or case.status == "passed")):
             continue
+        if not was and case.status in ("passed", "skipped") and any(is_run_of(case, *table) for table in tables):
+            continue
         file = next((each.path for each in written for title in each.new if is_run_of(case, each.path, title)), "")
         if case.status == "skipped":
-            weighed.faults.append(f"{case.name} is skipped, or expected to fail.")
+            weighed.faults.append(f"{case.name} is skipped, or expected to fail. Let it run, and fail.")
         elif case.status != "passed":
             reason = why_red(case, code)
             weighed.modules.update(filter(None, [reason.module]))
@@ -64,14 +75,14 @@ def weigh(
                 f"{case.name} passes before the change. Make it fail, or give your reason under `expected_green`."
             )
 
-    for file, old, new, _ in written:
+    for file, old, new, _, edited in written:
         unseen = [title for title in new if not any(is_run_of(case, file, title) for case in now)]
         own = [reason for case, reason in excuses if case.may_be_in(file)]
         # A compiler stops at one file and runs none of its neighbours.
         reasons = own or [reason for _, reason in excuses if file.endswith((".go", ".rs"))]
         added = [title for title in unseen if title not in old]
         if reasons:
-            titles = added or unseen * bool(own)
+            titles = added or ([title for title in unseen if title in edited] or unseen) * bool(own)
             weighed.tests.extend(SealedTest(title, file, reasons[0].text, has_run=False) for title in titles)
         elif not any(case.may_be_in(file) for case in unloaded):
             weighed.faults.extend(

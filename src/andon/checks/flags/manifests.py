@@ -1,6 +1,7 @@
 """The keys of a manifest that say how the checks run."""
 
 import posixpath
+import re
 from typing import Any
 
 from andon.checks.flags import paths
@@ -19,15 +20,24 @@ _CHECK_KEYS = {
     "setup.cfg": "",
 }
 _SETUP_CFG_SECTIONS = ("tool:pytest", "flake8", "mypy", "coverage:", "isort", "pylint", "tox:", "testenv", "aliases")
+# vitest's settings, up to the line that is indented no deeper.
+_VITEST = re.compile(r"(?m)^([ \t]*+).*?\btest['\"]?[ \t]*+:.*+(?:\n(?:\1[ \t].*+|$))*+")
 
 
 def is_manifest(path: str) -> bool:
-    return posixpath.basename(path) in _CHECK_KEYS and not paths.is_sample(path)
+    return (posixpath.basename(path) in _CHECK_KEYS or configures_vite(path)) and not paths.is_sample(path)
+
+
+def configures_vite(path: str) -> bool:
+    return posixpath.basename(path).startswith("vite.config.")
 
 
 def changed_check_keys(file: File) -> list[str]:
     if not is_manifest(file.path):
         return []
+    if configures_vite(file.path):
+        was, now = ([each[0].split() for each in _VITEST.finditer(as_text(blob))] for blob in (file.old, file.new))
+        return ["test"] * (was != now)
     name = posixpath.basename(file.path)
     new = parse(name, as_text(file.new))
     if new is None:

@@ -50,6 +50,11 @@ _TEST_FOLDERS = _names(r"(?:tests?|__tests__|e2e|[\w-]+[_-]tests)/", r"spec/.*\.
 _FIXTURE_FOLDERS = _names(
     r"(?:fixtures?|__fixtures__|testdata|__snapshots__|__mocks__)/", r"[^/]+\.(?:snap|golden|ambr)"
 )
+_TEST_HELPERS = _names(
+    r"(?:test[-_.]?(?:setup|utils?|helpers?)|setup[-_.]?tests?)\.[cm]?[jt]sx?",
+    r"(?:src|internal|pkg)/test[-_]?(?:utils?|helpers?)/",
+    flags=re.IGNORECASE,
+)
 _PROSE = _names(r"README[^/]*|\.gitignore|\.gitkeep")
 
 _COLLECTED_BY_FOLDER = {".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx", ".rs"}
@@ -78,7 +83,7 @@ def role(path: str) -> Role:
         return Role.NAMED_TEST
     if _TEST_FOLDERS.search(path) and not _PROSE.search(path):
         return Role.PLACED_TEST if suffix(path) in _COLLECTED_BY_FOLDER else Role.FIXTURE
-    return Role.NONE
+    return Role.FIXTURE if _TEST_HELPERS.search(path) else Role.NONE
 
 
 def is_binary(path: str) -> bool:
