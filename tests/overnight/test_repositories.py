@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from support.project import APPEND, DONE, WRITE, Project
+from support.project import APPEND, DONE, WRITE, Project, wait_for
 from support.tools import need
 
 from andon.system.files import remove
@@ -48,6 +48,7 @@ def test_linked_worktrees_share_their_runs_and_a_removed_one_loses_none(p):
 def test_the_runs_of_a_deleted_checkout_can_be_listed_and_ended(p, is_replaced):
     p.configure()
     p.run()
+    p.run("crashed", env={"ANDON_DIE_AT": "call.replied"}, exit=-9)
     remove(p.path)
     if is_replaced:
         Project(p.folder)
@@ -56,8 +57,9 @@ def test_the_runs_of_a_deleted_checkout_can_be_listed_and_ended(p, is_replaced):
     said = p.andon("show", "T1", exit=2 - is_replaced, **outside).stderr
     assert "andon reject" in said
     p.andon("reject", "T1", "--note", "Gone", **outside)
+    p.andon("reject", "crashed", "--note", "Gone", **outside)
     p.andon("gc", "--older-than", "0", **outside)
-    assert not list(p.state.glob("projects/*/workspaces/*"))
+    assert list(p.state.glob("projects/*/workspaces/*/files/crashed.txt"))
 
 
 def test_a_shallow_sparse_sha256_clone_with_autocrlf_and_odd_names(p):
@@ -150,3 +152,16 @@ def test_only_the_base_itself_says_whether_a_change_has_landed(p):
     merge_with(f'{shutil.which("git")} "$@"; echo fatal: no >&2; exit 128')
     p.andon("merge")
     assert p.states() == {"T1": "merged"} and "T1.txt" in p.files()
+
+
+def test_a_checkout_that_is_moved_during_a_call_loses_nothing(p):
+    p.configure(builder=APPEND + p.until("go") + DONE)
+    with p.start("run", "Add T1", "--id", "T1"):
+        try:
+            wait_for(lambda: list(p.state.glob("projects/*/workspaces/*/files/T1.txt")))
+            p.path = p.path.rename(p.folder / "moved")
+            assert not p.states()
+        finally:
+            p.release("go")
+    p.andon("resume", "T1", exit=3)
+    assert p.read("T1.txt", "andon/T1") == "builder 1"

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 from collections.abc import Awaitable, Callable
 from functools import partial
 
@@ -9,6 +10,7 @@ from msgspec import Struct
 
 from andon.core import budgets
 from andon.core import events as e
+from andon.core.change import HOME
 from andon.core.decide import decide
 from andon.core.errors import AndonError
 from andon.core.requests import Request, request_for
@@ -35,6 +37,10 @@ async def close_steps(engine: Engine, run: Run, how: Callable[[Workshop, Request
 
 async def keep_all_work(engine: Engine, run: Run) -> None:
     """Before a run is ended for good, with nobody driving it."""
+    # With its checkout deleted or replaced there is no branch for the work, which stays in its workspace.
+    is_there = os.path.exists(f"{run.project}/.git")
+    if not (is_there and engine.checkouts[run.project].repository.tip(run.change[HOME].tip.commit)):
+        return
     await close_steps(engine, run, abandon)
     if run.stop and run.stop.wants_result:
         from andon.steps import host
