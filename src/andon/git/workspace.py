@@ -113,9 +113,9 @@ class Workspace:
         """Commits the files to the branch that claimed them, and returns its new tip."""
         claim = msgspec.json.decode(self._claim.read_bytes(), type=_Claim)
         self.files.mkdir(exist_ok=True)
-        self._defuse(files := list[os.DirEntry[str]]())
-        is_large = claim.room and sum(floods.weight(file.stat(follow_symlinks=False)) for file in files) > claim.room
-        left_out = floods.drain(self._git, claim.room) if claim.room and is_large else ""
+        weights = list[int]()
+        self._defuse(lambda file: weights.append(floods.weight(file.stat(follow_symlinks=False))))
+        left_out = floods.drain(self._git, claim.room) if claim.room and sum(weights) > claim.room else ""
         tip, written, message = claim.tip, self._add_all(), f"{message}\n\n{left_out}".strip()
         # What was taken out of sight was not deleted: only what differs from the narrowed files is work.
         tree = self.store.without(tip.tree, self.store.edits(written, claim.shown)) if claim.shown else written
@@ -133,9 +133,7 @@ class Workspace:
     def _add_all(self) -> str:
         added = self._git.run("add", "--all", "--ignore-errors")
         if b"Permission denied" in added.stderr:
-            self._defuse(files := list[os.DirEntry[str]]())
-            for file in (file for file in files if not file.is_symlink() and not os.access(file, os.R_OK)):
-                os.chmod(file, file.stat().st_mode | 0o600)
+            self._defuse(_make_readable)
             added = self._git.run("add", "--all", "--ignore-errors")
         # A name that git refuses, such as `git~1`, must not cost the rest of the work.
         if added.returncode and b"invalid path" not in added.stderr:
@@ -157,10 +155,10 @@ class Workspace:
         """Only an uncontained job can write there, and git replaces whatever it writes."""
         return [(entry.name, entry.stat().st_ctime_ns) for entry in os.scandir(self.view)] if self.view.is_dir() else []
 
-    def _defuse(self, files: list[os.DirEntry[str]] | None = None) -> int:
+    def _defuse(self, see: Callable[[os.DirEntry[str]], None] | None = None) -> int:
         """Removes what git must not meet: a nested `.git` can make it run commands, and a pipe can hang it.
 
-        Gives the number of files and empty folders that are left, and adds the files to `files`.
+        Gives the number of files and empty folders that are left, and has `see` see each file.
         """
         self._index.with_suffix(".lock").unlink(missing_ok=True)
         folders, leaves, mount_point = [str(self.files)], 0, f"{self.files}/.git"
@@ -173,20 +171,25 @@ class Workspace:
                     # The empty one at the top is where a sandbox mounts its own.
                     if entry.path != mount_point or not _is_empty_folder(entry):
                         remove(Path(entry.path))
+                # A link into `builds` stood in for a mount, until andon was killed.
+                elif entry.is_file(follow_symlinks=False) or (
+                    entry.is_symlink() and not os.readlink(entry.path).startswith(f"{self.folder}/builds/")
+                ):
+                    kept, leaves = kept + 1, leaves + 1
+                    if see:
+                        see(entry)
                 elif entry.is_dir(follow_symlinks=False):
                     folders.append(entry.path)
                     kept += 1
-                elif entry.is_symlink() and os.readlink(entry.path).startswith(f"{self.folder}/builds/"):
-                    # It stood in for a mount, until andon was killed.
-                    os.unlink(entry.path)
-                elif entry.is_file(follow_symlinks=False) or entry.is_symlink():
-                    kept, leaves = kept + 1, leaves + 1
-                    if files is not None:
-                        files.append(entry)
                 else:
                     os.unlink(entry.path)
             leaves += not kept and folder != folders[0]
         return leaves
+
+
+def _make_readable(file: os.DirEntry[str]) -> None:
+    if not file.is_symlink() and not os.access(file, os.R_OK):
+        os.chmod(file, file.stat().st_mode | 0o600)
 
 
 def _is_empty_folder(entry: os.DirEntry[str]) -> bool:
