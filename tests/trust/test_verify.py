@@ -138,6 +138,26 @@ def test_a_signature_cannot_bring_back_what_was_reverted(ci):
     assert failure(ci) == failure(ci, "HEAD~..HEAD") == f"Its signature was used before, for {ci.a[:12]}."
 
 
+def test_nor_can_it_by_way_of_a_side_branch(ci):
+    ci.git("switch", "-qc", "side", "keys")
+    ci.commit({"other.txt": "meanwhile\n"})
+    ci.git("cherry-pick", ci.a)
+    assert results(ci, "main..side")[-1] == "signed"
+    ci.git("switch", "-q", "main")
+    ci.git("revert", "--no-edit", ci.a)
+    assert "used before" in failure(ci, "main..side")
+    ci.git("merge", "-q", "--no-edit", "side")
+    assert results(ci).count("failed") == 1
+
+
+def test_nor_can_it_behind_an_old_date(ci):
+    ci.env |= {"GIT_COMMITTER_DATE": "2001-01-01T00:00:00Z"}
+    ci.git("reset", "-q", "--hard", "keys")
+    for words in (["cherry-pick", ci.a], ["revert", "--no-edit", "HEAD"], ["cherry-pick", ci.a]):
+        ci.git(*words)
+    assert "used before" in failure(ci, "HEAD~..HEAD")
+
+
 def test_a_signature_is_worth_nothing_in_another_repository(ci):
     ci.git("checkout", "-q", "--orphan", "elsewhere", "keys")
     ci.git("commit", "-qm", "Another root")
@@ -250,5 +270,5 @@ def test_a_grants_key_signs_only_within_the_grant():
 
 @given(st.lists(st.sampled_from(["Andon-Change", "andon-signer", ":", " ", "\t", "\n", "\r", "{", "x"])).map("".join))
 def test_no_words_of_an_agent_pass_for_a_trailer_or_a_record(text):
-    commit = Commit("", "", [], commit_message(text, text, {"Andon-Change": "true"}))
+    commit = Commit("", "", (), commit_message(text, text, {"Andon-Change": "true"}))
     assert (commit.trailers("change"), commit.trailers("signer"), record_in(text)) == (["true"], [], None)

@@ -25,7 +25,7 @@ _CLOCK_SKEW = 24 * 3600
 class Commit(NamedTuple):
     id: str
     tree: str
-    parents: list[str]
+    parents: tuple[str, ...]
     message: str
 
     def trailers(self, key: str) -> list[str]:
@@ -46,15 +46,22 @@ class Inspector:
     def __init__(self, store: Store, signers: Signers | None) -> None:
         self._store, self._repository, self._signers = store, store.repository, signers
         self._kept = KeptChanges(store)
-        self._is_ancestor = cache(self._repository.is_ancestor)
+        self._is_ancestor, self._carried = cache(self._repository.is_ancestor), cache(self._changes_in)
         self._trees: dict[str, str] = {}
         self._landings = defaultdict[str, list[str]](list)
-        """By fingerprint, the commits that carry it, oldest first."""
+        """By fingerprint, the commits that carry it."""
+        self._sides: list[str] = []
+        """What the range's commits are merged with, or are to be."""
 
     def inspect(self, base: str | None, tip: str) -> Iterator[Verdict]:
         commits = self._log(tip, *([f"^{base}"] if base else []))
-        if base and self._signers:
-            self._recall(base, commits)
+        if self._signers:
+            merged = (parent for commit in commits if len(commit.parents) > 1 for parent in commit.parents)
+            self._sides = list(filter(None, (base, *merged)))
+            for commit in (*(self._before(base, commits) if base else ()), *commits):
+                if (names := self._carried(commit)) and not self._is_plain_merge(commit):
+                    for name in names:
+                        self._landings[name].append(commit.id)
         return map(self._judge, commits)
 
     def _log(self, *words: str) -> list[Commit]:
@@ -64,13 +71,13 @@ class Inspector:
             header, _, message = entry.lstrip("\n").partition("\n")
             name, tree, *parents = header.split()
             self._trees[name] = tree
-            commits.append(Commit(name, tree, parents, message))
+            commits.append(Commit(name, tree, tuple(parents), message))
         return commits
 
     def _tree(self, commit: str) -> str:
         return self._trees.get(commit) or self._store.snapshot(commit).tree
 
-    def _carried(self, commit: Commit) -> list[str]:
+    def _changes_in(self, commit: Commit) -> list[str]:
         """The changes that it names, or else is: a forge's squash may have dropped the trailers."""
         if (named := commit.trailers("change")) or not commit.parents:
             return named
@@ -78,18 +85,18 @@ class Inspector:
         alike = self._kept.resembling(parent, commit.tree)
         return next(([kept.fingerprint] for kept in alike if self._applied([kept], parent) == commit.tree), [])
 
-    def _recall(self, base: str, commits: Sequence[Commit]) -> None:
-        """Notes where, before the range, the signatures within it could have been used up."""
+    def _before(self, base: str, commits: Sequence[Commit]) -> set[Commit]:
+        """Where, before the range, the signatures within it could have been used up."""
         times = []
         for name in {name for commit in commits for name in self._carried(commit)}:
             for attestation in (each for kept in self._kept.by_fingerprint[name] for each in kept.attestations):
                 with contextlib.suppress(Mismatch):
                     times.append(statement_in(attestation).at)
-        if times:
-            for commit in self._log(base, f"--max-age={max(1, min(times) - _CLOCK_SKEW)}"):
-                if not self._is_plain_merge(commit):
-                    for name in self._carried(commit):
-                        self._landings[name].append(commit.id)
+        if not times:
+            return set()
+        # A commit's date is its maker's word, so it only narrows the search for those that lost their trailers.
+        since = f"--since-as-filter=@{max(1, min(times) - _CLOCK_SKEW)} +0000"
+        return {*self._log(base, "--regexp-ignore-case", "--grep=Andon-Change"), *self._log(base, since)}
 
     def _judge(self, commit: Commit) -> Verdict:
         verdict = Verdict(commit.id, commit.message.partition("\n")[0], "other")
@@ -104,8 +111,6 @@ class Inspector:
                 self._check(commit, verdict, is_claimed)
             except Mismatch as mismatch:
                 verdict.result, verdict.detail = "failed" if is_claimed else "other", str(mismatch)
-            for name in verdict.changes:
-                self._landings[name].append(commit.id)
         return verdict
 
     def _check(self, commit: Commit, verdict: Verdict, is_claimed: bool) -> None:
@@ -171,12 +176,20 @@ class Inspector:
                 fault = mismatch
         if not sound:
             raise fault
-        earlier = [each for each in self._landings[kept.fingerprint] if self._is_ancestor(each, commit.id)]
+        earlier = [each for each in self._landings[kept.fingerprint] if self._repeats(commit.id, each, kept)]
         if len(earlier) >= len(sound):
             raise Mismatch(f"Its signature was used before, for {earlier[-1][:12]}.")
         # A change that was sent back and signed anew has a signature that never landed.
         named = commit.trailers("signer")
         return max(sound.values(), key=lambda found: (one_line(found[0].signer) in named, found[0].at))
+
+    def _repeats(self, commit: str, landing: str, kept: Kept) -> bool:
+        """Whether it follows that landing, or lies beside it and a merge would bring back what was undone there."""
+        if commit == landing:
+            return False
+        sides = (side for side in self._sides if self._is_ancestor(landing, side))
+        trees = (self._tree(side) for side in sides if not self._is_ancestor(commit, side))
+        return self._is_ancestor(landing, commit) or any(self._applied([kept], x) not in (None, x) for x in trees)
 
     def _vouched(
         self, commit: Commit, kept: Kept, attestation: Attestation, signers: Signers
