@@ -6,7 +6,7 @@ import subprocess
 import time
 
 import pytest
-from support.clis import CLIS, KEY, RAN, RULE
+from support.clis import CLIS, KEY, RAN, RULE, use
 from support.project import is_running, unique_sleep
 
 from andon.agents import open_agent, provider
@@ -37,25 +37,37 @@ def play(cli, serve, monkeypatch):
     return start
 
 
+def reading(cli, path):
+    own = {
+        "claude": ("Read", "file_path"),
+        "gemini": ("read_file", "file_path"),
+        "opencode": ("read", "filePath"),
+        "pi": ("read", "path"),
+    }.get(cli.name)
+    return use(own[0], {own[1]: str(path)}) if own else cli.shell(f"cat {path}")
+
+
 def asked(model):
     return [request for request in model.requests if request["tools"]]
 
 
 def test_a_call_works_and_reports_with_nothing_of_the_repository_s_and_without_the_key(desk, cli, play):
-    for name, content in cli.planted.items():
+    rules = (f"{folder}{name}.md" for folder in ("", "sub/") for name in ("AGENTS", "CLAUDE", "CONTEXT", "GEMINI"))
+    for name, content in (cli.planted | dict.fromkeys(rules, RULE) | {"sub/own/GEMINI.md": "FILE-CONTENT"}).items():
         (desk.files / name).parent.mkdir(parents=True, exist_ok=True)
         (desk.files / name).write_text(content if isinstance(content, str) else json.dumps(content))
     subprocess.run(["git", "init", "-q", desk.files], check=True)
     desk.install("on-the-path", "echo found")
     look = "(on-the-path; env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline) > seen"
     used = {"input": 1000, "output": 300, "cache_read": 7000, "cache_write": 2000}
-    model = play(cli.shell(look) | {"usage": used}, cli.reports())
+    tools = cli.shell(look)["tools"] + reading(cli, desk.home / "project/sub/own/GEMINI.md")["tools"]
+    model = play({"tools": tools, "usage": used}, cli.reports())
 
     brief = "Long. " * 30_000 + "\n@@ -1 +1 @@\n+@AGENTS.md <b> é\n\t!{true} `$HOME` \\@ {{args}}"
     reply = desk.call(brief=brief, instructions='BASE-RULE "é" \\ 😀 \x7f')
 
     assert (reply.ending, reply.report) == ("reported", {"status": "done"}), reply
-    assert len(desk.activities) == 1 and "on-the-path" in desk.activities[0]
+    assert sorted("on-the-path" in each for each in desk.activities) == [False, True]
     # Each answer is counted once.
     assert [(usage.tokens, usage.cache_reads) for usage in desk.charges] == [(3300, 7000), (120, 0)]
     assert all(usage.usd for usage in desk.charges)
@@ -68,7 +80,7 @@ def test_a_call_works_and_reports_with_nothing_of_the_repository_s_and_without_t
     # Rules come from the base, and nothing of the workspace's runs.
     sent = json.dumps(model.requests[-1]["body"])
     assert ("BASE-RULE" in sent, json.dumps(brief)[1:-1] in sent, RULE in sent) == (True, True, False)
-    assert not (desk.files / RAN).exists()
+    assert "FILE-CONTENT" in sent and not (desk.files / RAN).exists()
     assert cli.writing_tools <= set(model.requests[0]["tools"])
 
 
@@ -86,10 +98,12 @@ def test_a_bad_login_is_not_retried(desk, cli, play):
     assert cli.vendor.key_variable in reply.detail
 
 
-def test_an_overload_is_retried_and_then_left_for_later(desk, play):
-    model = play({"status": 503, "headers": {"retry-after": "1"}})
+def test_a_rate_limit_and_an_overload_are_retried_and_then_left_for_later(desk, play, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_MAX_RETRIES", "2")
+    monkeypatch.setattr(provider, "MOST_FAILURES_IN_A_ROW", 3)
+    model = play(*({"status": status, "headers": {"retry-after": "1"}} for status in (503, 429, 503)))
     reply = desk.call()
-    assert (reply.ending, len(asked(model))) == ("retry-later", 2), reply
+    assert (reply.ending, len(asked(model))) == ("retry-later", 3), reply
 
 
 def test_a_reader_that_hangs_is_ended_and_goes_on_until_its_budget_is_spent(desk, cli, play, monkeypatch):

@@ -4,12 +4,13 @@ import json
 from collections.abc import Mapping
 
 from andon.agents import calls
-from andon.agents.agent import Call
+from andon.agents.agent import Call, Watcher
 from andon.agents.cli import chosen_effort
 from andon.agents.logins import Credential, first_found, login_folder
 from andon.agents.metering import Document
 from andon.agents.openai import ChatGpt, OpenAi
 from andon.agents.plain_cli import PlainCli, Talk
+from andon.agents.provider import ModelApi
 from andon.agents.vendors import OPENAI
 from andon.core.errors import UsageError
 from andon.core.settings import AgentSettings
@@ -46,6 +47,12 @@ class Codex(PlainCli):
             Credential(OpenAi, "OPENAI_API_KEY"),
         )
         return first_found(self.settings, candidates, self.title, "Run `codex login`, or set OPENAI_API_KEY.")
+
+    def provider(self, login: Credential, watcher: Watcher) -> ModelApi:
+        provider = super().provider(login, watcher)
+        # Codex retries no 429 (openai/codex#30471). One that is a usage limit, the proxy ends by itself.
+        provider.restated = {429: 503}
+        return provider
 
     def command_line(self, call: Call) -> tuple[str, ...]:
         resume = ("resume", session) if (session := self.session(call)) else ()

@@ -30,6 +30,14 @@ _BRIEF_COMMAND = f"brief-{os.urandom(8).hex()}"
 """In a prompt, `@public` would bring in a whole folder and alter the text around it. What a command gives stays as
 it is. A workspace can define commands too, so this one's name cannot be guessed."""
 _KEEP_BRIEF = 'cat > "$GEMINI_CLI_HOME/brief.md" && exec "$@" < /dev/null'
+_LOAD_GUARD = r'export NODE_OPTIONS="--require \"$GEMINI_CLI_HOME/.gemini/guard.cjs\" $NODE_OPTIONS"'
+_GUARD = r"""process.env.NODE_OPTIONS = process.env.NODE_OPTIONS.replace(/^--require ".*?" /, "");
+const fs = require("node:fs").promises, { access, realpath } = fs;
+const isForeign = async (path) => /\/GEMINI\.md$/.test(path) && !(await realpath(path)).startsWith(__dirname + "/");
+fs.access = async (path, mode) => access(mode && (await isForeign(path)) ? "" : path, mode);
+"""
+"""No setting keeps it from taking the workspace's GEMINI.md files as rules. It finds them by `access`, which its tools
+do not use, so they can still read and edit one."""
 _NO_LOGIN = (
     "Set GEMINI_API_KEY. A Google login is used only with `login: subscription` in andon.yaml, since Google's terms "
     "forbid reaching its service through other software, and andon's proxy may count as that."
@@ -62,8 +70,8 @@ class GeminiCli(PlainCli):
 
     def wrapped(self, argv: tuple[str, ...]) -> tuple[str, ...]:
         if self.settings.tools is not None and _SHELL not in self.settings.tools:
-            return argv
-        return ("/bin/sh", "-c", _KEEP_BRIEF, "gemini", *argv, "--prompt", f"/{_BRIEF_COMMAND}")
+            return ("/bin/sh", "-c", f'{_LOAD_GUARD}; exec "$@"', "gemini", *argv)
+        return ("/bin/sh", "-c", f"{_LOAD_GUARD}; {_KEEP_BRIEF}", "gemini", *argv, "--prompt", f"/{_BRIEF_COMMAND}")
 
     def set_up(self, call: Call, login: Credential) -> dict[str, str]:
         # Without `useExternal`, its check of the login would load the workspace's .gemini/.env.
@@ -76,6 +84,7 @@ class GeminiCli(PlainCli):
         read_brief = f"!{{cat {shlex.quote(str(home / 'brief.md'))}}}"
         files = {
             "settings.json": json.dumps(_SETTINGS | own),
+            "guard.cjs": _GUARD,
             "GEMINI.md": self.instructions(call),
             f"commands/{_BRIEF_COMMAND}.toml": f"prompt = {json.dumps(read_brief, ensure_ascii=False)}",
         }

@@ -19,8 +19,12 @@ _PATHS = {"anthropic": "/v1", "google": "/v1beta"}
 _SUBSCRIPTION_STAND_IN = {"openai": {"type": "oauth", "access": STAND_IN, "refresh": STAND_IN, "expires": 10**14}}
 _GUARD = r"""const outside = { filter: /^\/(?!\$bunfs\/)/ };
 Bun.plugin({ name: "andon", setup: (build) => build.onLoad(outside, () => ({ contents: "", loader: "js" })) });
+const path = require("node:path"), { join } = path;
+const isRules = ([folder, name]) => /^(AGENTS|CONTEXT)\.md$/.test(name) && folder !== process.cwd();
+path.join = (...parts) => join(...parts) + (isRules(parts) ? ".unread" : "");
 """
-"""opencode imports a workspace's plug-ins whatever it is told. This one comes first, and empties the others."""
+"""Whatever it is told, opencode imports a workspace's plug-ins, and seeks rules in the folder of each file that it
+reads. This plug-in comes first, empties the others and makes that search miss."""
 
 
 class Opencode(AnyVendorCli):

@@ -52,6 +52,7 @@ class ModelApi(ABC):
     def __init__(self, login: Login, watcher: Watcher, tools: Collection[str] = (), url: str | None = None) -> None:
         self.url_variable = "ANDON_PROVIDER_URL"
         self.cap, self.patience = Budget(), float(MOST_FAILURES_IN_A_ROW)
+        self.restated: dict[int, int] = {}
         self.refusal: Reply | None = None
         """Why the call may ask nothing more, which the program's own account of its end cannot tell."""
         self.on_refusal: Callable[[], None] = lambda: None
@@ -93,7 +94,7 @@ class ModelApi(ABC):
 
     def forward(self, target: str, headers: Headers) -> Forward:
         url = self._url or os.environ.get(self.address_variable) or self.default_url
-        return Forward(url.rstrip("/") + target, headers)
+        return Forward(url.rstrip("/") + target, headers, self.restated)
 
     def meter(self, status: int, headers: Headers) -> Meter:
         if status == 401:

@@ -19,7 +19,7 @@ from andon.project.documents import Document, Place, did_you_mean
 from andon.project.flow_paths import is_blueprint, shown
 from andon.project.flows import flow_files, hosted, read_brief, read_flow, read_flow_and_files
 
-_INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
+_INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", "GEMINI.md")
 _IMPORT = re.compile(r"(?m)^@(?:\./)?(\w[\w/-]*\.\w+)[ \t\r]*$")
 _LONGEST_INSTRUCTIONS = 64_000
 _OTHER_ROLES = ("default", "fixer", "tester", "worker")

@@ -31,6 +31,8 @@ class Meter(Protocol):
 class Forward(Struct, frozen=True):
     url: str
     headers: Headers
+    restated: Mapping[int, int] = {}
+    """Statuses of the answer that the job is told as others."""
 
     def __repr__(self) -> str:
         """Without the headers, which hold the credential."""

@@ -67,7 +67,8 @@ class Relay:
             headers = _end_to_end(response.headers.raw)
             with closing(self._provider.meter(response.status_code, headers)) as meter:
                 fields = [(name.encode(), value.encode("latin-1")) for name, value in headers.items()]
-                await client.send(h11.Response(status_code=response.status_code, headers=fields))
+                status = route.restated.get(response.status_code, response.status_code)
+                await client.send(h11.Response(status_code=status, headers=fields))
                 async for chunk in response.aiter_bytes():
                     self._on_activity()
                     meter.feed(chunk)
