@@ -13,6 +13,8 @@ from andon.core.run import Run
 from andon.core.settings import AgentSettings, Settings
 from andon.core.ticket import Ticket
 from andon.core.units import Budget
+from andon.core.upkeep import MOST_LIMITS_IN_A_ROW, wake_time
+from andon.core.wave import Wave, WaveStarted
 
 AGENTS = AgentSettings("claude", model="opus", fallback=AgentSettings("codex", fallback=AgentSettings("pi")))
 
@@ -50,3 +52,14 @@ def test_each_agent_is_tried_once_and_the_run_comes_back_to_the_first_that_has_r
     [call] = calls_until_it_rests(run, later, lambda place: Result("blocked"))
     assert call.fallback == next((place for place, at in enumerate(resets) if at and at <= later), 0)
     assert bool(call.continues) == (call.fallback == 2)
+
+
+def test_a_wave_sits_out_as_many_limits_with_fallbacks_as_without():
+    run, wave, wakes = start(), Wave("wave", WaveStarted("", {}, 1, Budget()), 0), []
+    wave.waits = True
+    for now in range(MOST_LIMITS_IN_A_ROW):
+        limit = Result("usage-limit", resets_at=now + 1)
+        assert len(calls_until_it_rests(run, now, lambda _, limit=limit: limit)) == 3
+        wakes.append(wake_time(wave, run, now))
+        run.apply(e.Resumed(), now + 1)
+    assert all(wakes[:-1]) and wakes[-1] is None

@@ -1,7 +1,10 @@
 """What becomes of a run that nobody drives, with no word from a human."""
 
+from itertools import takewhile
+
 from andon.core import stack
 from andon.core.events import Resumed, Stopped
+from andon.core.fallbacks import falls_back
 from andon.core.run import Run
 from andon.core.standing import Standing
 from andon.core.stops import HandedBack, Stop
@@ -35,9 +38,10 @@ def wake_time(wave: Wave, run: Run, now: float) -> float | None:
     resets_at = run.stop.resets_at if run.state == "paused" and run.stop and run.stop.name == "usage-limit" else None
     if resets_at is None or not wave.waits or wave.stop_requested:
         return None
-    refusals = [call.outcome for call in run.calls[-MOST_LIMITS_IN_A_ROW:]].count("usage-limit")
+    refusals = takewhile(lambda call: call.outcome == "usage-limit", reversed(run.calls))
+    pauses = sum(not falls_back(run, call) for call in refusals)
     # A reset that had passed before the refusal says nothing about when to try again.
-    if refusals == MOST_LIMITS_IN_A_ROW or resets_at < run.updated_at - 60:
+    if pauses >= MOST_LIMITS_IN_A_ROW or resets_at < run.updated_at - 60:
         return None
     return max(resets_at, run.updated_at) + 1 if resets_at <= (wave.until or now + LONGEST_WAIT) else None
 
