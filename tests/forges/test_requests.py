@@ -101,3 +101,25 @@ def test_a_wait_outlasts_an_outage_and_revises_under_a_grant(p, forge, host, clo
         finally:
             waiting.kill()
     assert planned(other)["A"]["state"] == "done"
+
+
+def test_a_new_run_takes_over_the_request_and_hears_no_comment_twice(p, forge, proposed):
+    forge.talk(proposed, "maria", "/andon A nit.")
+    p.andon("merge", exit=1)
+    p.andon("run", "T1", exit=3)
+    assert "A nit." in p.brief("build-1")
+    p.sign("T1", exit=3)
+    p.andon("merge", exit=3)
+    assert p.states() == {"T1": "signed"} and only_pull(forge) == proposed
+
+
+def test_a_drop_closes_the_request_and_leaves_the_outcome_for_later(p, forge, host):
+    host(config={"tracker": {}, **BY_REQUEST})
+    issue = forge.issue("Count words")
+    p.andon("wave", exit=3)
+    p.sign("#1", exit=3)
+    forge.talk(only_pull(forge), "maria", "/andon A nit.")
+    p.andon("merge", exit=1)
+    assert "is closed, since #1 was dropped" in p.andon("resume", "--drop", "#1").stdout
+    assert forge.pulls()[only_pull(forge)]["state"] == "closed" and not forge.comments(issue)
+    assert planned(p)["#1"]["state"] == "ready"

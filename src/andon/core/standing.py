@@ -110,6 +110,8 @@ class Standing(Frozen, frozen=True):
 
 
 def _is_untold(run: Run) -> bool:
+    if run.state == "dropped":
+        return run.request is not None and run.request.state == "open"
     has_listener = bool(run.ticket.issue) or bool(run.rejection and run.settings.by_request)
     return has_listener and run.state in ("merged", "done", "rejected") and not run.told
 

@@ -148,6 +148,7 @@ class Crew:
     async def tell_forges(self) -> None:
         """In the projects that it has worked in."""
         projects = {*self._queues, *(self._records.runs[run].project for run in self.concerned)}
+        projects |= {*self._records.waves[self.wave].started.bases} if self.wave else set()
         for project in {each.project for each in self._records.unsettled() if each.untold}.intersection(projects):
             from andon.engine.outcomes import tell_forge
 

@@ -4,6 +4,8 @@ import os
 import time
 from collections.abc import Collection, Mapping
 
+from msgspec.structs import replace
+
 from andon.core import budgets
 from andon.core import events as e
 from andon.core.change import HOME, Conflicts, Span, is_empty, together
@@ -101,9 +103,16 @@ async def launch(
         notes=tuple(notes),
         conflicts=together(earlier.conflicts if earlier and not is_empty(change) else {}, conflicts),
     )
-    run = engine.records.record(f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}", started)
+    run_id = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
+    run = engine.records.record(run_id, started, *_open_request(earlier))
     fault_point("launch.recorded")
     return run
+
+
+def _open_request(earlier: Run | None) -> list[e.Requested]:
+    """It goes to the new run, with the comments that were dealt with."""
+    request = earlier.request if earlier else None
+    return [replace(request, revisions=0)] if request and request.state == "open" else []
 
 
 def _lessons(earlier: Run) -> list[e.Note]:

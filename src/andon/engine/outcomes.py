@@ -31,15 +31,19 @@ async def tell_forge(engine: Engine, project: str) -> None:
                 )
             else:
                 fault_point("forge.told")
-                records.record(run.id, *[request] if request else (), Told())
+                # A dropped run may be resumed, so its outcome is yet to come.
+                records.record(run.id, *[request] if request else (), *[Told()] * (run.state != "dropped"))
                 if request and request.state == "merged":
-                    engine.observer.notice(f"{request.url} had been merged before the rejection. Revert it there.")
+                    ending = "the rejection. Revert it there." if run.rejection else f"{run.ticket.id} was dropped."
+                    engine.observer.notice(f"{request.url} had been merged before {ending}")
+                elif request and run.state == "dropped":
+                    engine.observer.notice(f"{request.url} is closed, since {run.ticket.id} was dropped.")
 
 
 def _tell(checkout: Checkout, run: Run) -> Requested | None:
-    """Gives what has become of a rejected change's request."""
+    """Gives what has become of a rejected or dropped change's request."""
     branch, base, ended = request_branch(run.ticket.id), run.sites[HOME].base, None
-    if run.rejection and Upstream(checkout, run.settings.hosting.remote, base).pushed(branch):
+    if run.state in ("rejected", "dropped") and Upstream(checkout, run.settings.hosting.remote, base).pushed(branch):
         forge = open_forge(checkout.repository, run.settings)
         for request in [each for each in forge.requests(branch, base) if each.state == "open"]:
             forge.close(request.number)
@@ -47,7 +51,7 @@ def _tell(checkout: Checkout, run: Run) -> Requested | None:
             ended = replace(run.request, state=forge.request(run.request.number).state)
             if ended.state == "merged":
                 return ended
-    if run.ticket.issue and (number := issue_number(run.ticket.id)):
+    if run.state != "dropped" and run.ticket.issue and (number := issue_number(run.ticket.id)):
         forge, mark = open_forge(checkout.repository, run.settings), f"<!-- andon {run.id} -->"
         if not any(mark in comment for comment in forge.comments(number)):
             forge.comment(number, f"{outcome_text(run)}\n\n{mark}")

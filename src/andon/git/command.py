@@ -53,14 +53,14 @@ class Git:
             except subprocess.TimeoutExpired:
                 os.killpg(process.pid, signal.SIGKILL)
                 raise GitError(
-                    f"git {args[0]} gave no answer in {timeout:g}s; it may be waiting on a prompt."
+                    f"git {_verb(args)} gave no answer in {timeout:g}s; it may be waiting on a prompt."
                 ) from None
         return subprocess.CompletedProcess(args, process.returncode, output, errors)
 
     def raw(self, *args: str, stdin: bytes = b"", timeout: float | None = None) -> bytes:
         done = self.run(*args, stdin=stdin, timeout=timeout)
         if done.returncode:
-            raise _failure(args[0], done.stderr)
+            raise _failure(_verb(args), done.stderr)
         return done.stdout
 
     def __call__(self, *args: str, stdin: bytes = b"", timeout: float | None = None) -> str:
@@ -105,7 +105,7 @@ class Dialogue:
                 self._process, said = None, errors.read() or b""
                 self._close()
                 if isinstance(error, EOFError | BrokenPipeError):
-                    raise _failure(self._args[0], said) from None
+                    raise _failure(_verb(self._args), said) from None
                 raise
 
     def ask(self, request: str, until: bytes) -> bytes:
@@ -145,6 +145,10 @@ def _program(path: str | None) -> str:
     if found := shutil.which("git", path=path):
         return found
     raise UsageError("git is not on PATH.", "Install git 2.38 or later.")
+
+
+def _verb(args: tuple[str, ...]) -> str:
+    return _verb(args[2:]) if args[0] == "-c" else args[0]
 
 
 def _failure(command: str, errors: bytes) -> GitError:
