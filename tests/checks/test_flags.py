@@ -108,9 +108,12 @@ def test_fixtures(path):
 @pytest.mark.parametrize(
     ("kind", "paths"),
     [
-        ("check-definition", "a/conftest.py Makefile .github/workflows/ci.yml vitest.config.ts .eslintrc.json"),
+        (
+            "check-definition",
+            "a/conftest.py pytest.py Makefile .github/workflows/ci.yml vitest.config.ts .eslintrc.json",
+        ),
         ("instructions", "CLAUDE.md web/AGENTS.md .claude/settings.json .cursor/rules/a.mdc .cursorrules"),
-        (None, "src/testing.py docs/agents.md testdata/app/Makefile .github/CODEOWNERS logo.png"),
+        (None, "src/testing.py src/pytest.py docs/agents.md testdata/app/Makefile .github/CODEOWNERS logo.png"),
     ],
 )
 def test_the_path_is_enough(kind, paths):

@@ -109,6 +109,7 @@ def test_after_three_relaunches_a_human_gets_all_three(p):
 def test_a_decision_against_the_facts_is_refused_once_and_then_goes_to_a_human(p, decision, said):
     assert said in run(p, 1, decides(**decision)) and said in p.brief(f"regulate/decide-{p.roles().count('regulator')}")
     assert p.states() == {"T1": "checks"} and p.roles()[-4:] == ["regulator", "questioner"] * 2
+    assert "regulate/vet red (" in p.andon("log", "T1").stdout
 
 
 def test_it_is_questioned_four_rounds_at_most(p):

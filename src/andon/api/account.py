@@ -47,7 +47,8 @@ def _told(run: Run, attempt: Attempt, result: Result) -> str:
         return f"it was replayed; {result.detail}, and made {content} content. The first is kept."
     if step.until_dry and "ended" in result.outputs:
         return f"{result.detail}, {'until nothing was new' if result.outcome == 'dry' else 'which is its bound'}."
-    return result.detail
+    # A stop that came up from within is told in full under its own heading.
+    return "" if run.stop and run.stop.detail == result.detail else result.detail
 
 
 def _decision(run: Run, attempt: Attempt, result: Result) -> str:

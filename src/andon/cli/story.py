@@ -168,8 +168,10 @@ def _check(check: CheckResult, step: str) -> Line:
     name = one_line(check.command, _LONGEST_ITEM) if check.name.partition(" ")[0] == step else ""
     names = check.failed or check.flaky
     remark = _short(", ".join(listed(names, 2))) if names else "cached" * check.cached
+    is_an_action = check.name == step.rpartition("/")[2] and not check.command
+    remark = remark or _short(check.output) * is_an_action
     return [
-        f"{name or check.name} " * bool(name or check.name != step),
+        f"{name or check.name} " * (not is_an_action),
         Styled(check.result, CHECK_STYLES[check.result]),
         f" ({remark})" * bool(remark),
         "  ",

@@ -23,6 +23,7 @@ def _names(*patterns: str, flags: int = 0) -> re.Pattern[str]:
 _CHECK_FILES = _names(
     r"(?:GNU)?[Mm]akefile|[^/]+\.mk|\.?[Jj]ustfile|Taskfile\.ya?ml|Rakefile|noxfile\.py|tox\.(?:ini|toml)",
     r"conftest\.py|(?:site|user)customize\.py|\.?pytest\.(?:ini|toml)|\.coveragerc|\.?mypy\.ini|pyrightconfig\.json",
+    r"(?<!/)(?:pytest|unittest)(?:\.py|/__main__\.py)",  # `python -m` would run it in the runner's place.
     r"\.?ruff\.toml|ty\.toml|\.flake8|\.?pylintrc|\.importlinter|\.pre-commit-config\.yaml",
     r"(?:jest|vitest|playwright|cypress|karma|ava|eslint|prettier)(?:\.[\w-]+)?\.(?:config|conf|setup|workspace)\.[\w.]+",
     r"setupTests\.\w+|\.(?:mocharc|nycrc|c8rc|taprc|eslintrc|oxlintrc|prettierrc)(?:\.\w+)?|\.(?:eslint|prettier)ignore",
