@@ -29,6 +29,16 @@ def test_an_outcome_that_could_not_be_posted_is_made_up_for(p, forge, host):
     assert p.git("rev-parse", "main") in comment and "Closes #1" in p.git("log", "-1")
 
 
+def test_a_slip_in_naming_an_issue_starts_nothing_and_the_remedy_survives_a_shell(p, forge, host):
+    host(config={"tracker": {}})
+    assert "no open issues labelled andon" in p.andon("plan").stdout
+    forge.issue("Count words")
+    forge.issue("Count lines", "After #1")
+    for slip in ("2", f"{forge.url}/issues/2"):
+        assert "andon run '#2'" in p.andon("run", slip, exit=2).stderr
+    assert "andon wave '#1' '#2'" in p.andon("run", "#2", exit=2).stderr
+
+
 @pytest.fixture
 def printing(repository, monkeypatch):
     monkeypatch.setenv("PATH", "/usr/local/bin:/usr/bin:/bin")

@@ -46,4 +46,5 @@ def test_one_vendor_s_limit_hands_the_ticket_to_another(p):
         ("reviewer", "codex"),
     ]
     assert "its fallback, codex" in p.andon("log", "T1").stdout
-    assert "reviewer (fallback: codex)" in p.andon("show", "T1").stdout
+    shown = p.andon("show", "T1").stdout
+    assert "reviewer (fallback: codex)" in shown and "reviewer, codex strong" in shown

@@ -208,6 +208,11 @@ def test_a_signers_file_may_rule_out_grants_however_it_was_saved(ci, tmp_path):
     assert results(ci, signers=file) == ["signed", "signed", "failed"]
 
 
+def test_a_public_key_given_as_the_signers_file_is_named_as_the_cause(ci, tmp_path):
+    (file := tmp_path / "key.pub").write_text(ci.allowed.partition(" ")[2])
+    assert "write the signer's address before it" in repr(verdicts(ci, signers=file)).replace("\\", "")
+
+
 def test_changes_kept_by_the_first_release_verify(ci):
     """It kept the trees of one repository alone, even where the fingerprint covers a neighbour's too."""
     cut_off(ci)

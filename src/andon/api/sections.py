@@ -14,7 +14,7 @@ from andon.api.reading import Reading
 from andon.api.shown import PROPOSALS, in_lines, shown_outputs
 from andon.core.change import HOME
 from andon.core.evidence import cautions, current_checks, current_review, write_up, writers_reports
-from andon.core.fallbacks import agent_of
+from andon.core.fallbacks import agent_of, cli_and_model
 from andon.core.frames import Attempt
 from andon.core.results import CheckResult
 from andon.core.run import Run
@@ -157,7 +157,7 @@ def _check(check: CheckResult, where: str) -> Remark:
 def _review(run: Run) -> Iterator[Remark]:
     review, others = current_review(run), {each.address.path: each for each in run.verdicts(of_code=False)}
     for each in filter(None, (review, *others.values())):
-        yield from _verdict(each)
+        yield from _verdict(run, each)
     for earlier in run.verdicts():
         if earlier is not review and earlier.result and earlier.result.report:
             verdict = "refused" if earlier.outcome == "refused" else "approved"
@@ -165,9 +165,9 @@ def _review(run: Run) -> Iterator[Remark]:
             yield Remark(f"Earlier content was {verdict}{f': {findings}' if findings else '.'}", tone="quiet")
 
 
-def _verdict(review: Attempt) -> Iterator[Remark]:
+def _verdict(run: Run, review: Attempt) -> Iterator[Remark]:
     if review.result and (report := review.result.report):
-        who = f"{review.role}, {review.model}" if review.role else f"{review.address.path}, by vote"
+        who = f"{review.role}, {cli_and_model(run, review)}" if review.role else f"{review.address.path}, by vote"
         summary, subject = (report.summary,) * bool(report.summary), review.step.subject or ""
         if review.outcome == "refused":
             yield Remark(f"{subject} refused".lstrip(), "✗", "bad", who, summary)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -131,7 +132,7 @@ class Session:
         """A coding agent may relay an answer, but consent is a human's to type."""
         answered = gate.answer(run, text, on_behalf_of(by))
         if answered.outcome == "accepted" and in_agent_shell():
-            words = f"andon answer {self.name(run.project, run.ticket.id)} approve"
+            words = f"andon answer {shlex.quote(self.name(run.project, run.ticket.id))} approve"
             raise ForAHuman("A coding agent cannot approve a checkpoint.", f"Ask your user to type: {words}")
         return answered
 

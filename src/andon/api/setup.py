@@ -149,7 +149,8 @@ def _git_version(session: Session) -> str:
 
 def _agents(engine: Engine, root: Path, settings: Settings) -> str:
     agents = describe_agents(engine, settings, read_flow(root, settings.flow, settings.params))
-    return "; ".join(text if len(agents) == 1 else f"{role}: {text}" for role, text in agents)
+    roles = {text: ", ".join(role for role, same in agents if same == text) for _, text in agents}
+    return "\n".join(f"{names}: " * (len(roles) > 1) + text for text, names in roles.items())
 
 
 def _checks(engine: Engine, site: Site) -> str:

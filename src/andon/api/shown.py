@@ -1,5 +1,6 @@
 """The outputs that a flow's steps show to a human, and the proposals among them."""
 
+import shlex
 from typing import Any
 
 from andon.core.errors import UsageError
@@ -41,7 +42,7 @@ def proposal(run: Run, number: str) -> dict[str, object]:
     proposals = shown_outputs(run).get(PROPOSALS, [])
     if number not in map(str, range(1, len(proposals) + 1)):
         cause = f"{run.ticket.id} has {count(len(proposals), 'proposal')}, and none numbered '{one_line(number, 40)}'."
-        raise UsageError(cause, f"Give a number from: andon show {run.ticket.id}")
+        raise UsageError(cause, f"Give a number from: andon show {shlex.quote(run.ticket.id)}")
     item = proposals[int(number) - 1]
     fields, components = item if isinstance(item, dict) else {}, list[str]()
     if isinstance(fields.get("components"), list):

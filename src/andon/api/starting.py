@@ -1,6 +1,8 @@
 """Starts work: one request, or a wave of a plan's tickets."""
 
 import os
+import re
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -28,6 +30,7 @@ from andon.project.plan_entry import BY_COMPONENT
 from andon.project.survey import base_branch
 from andon.project.workplace import covers, find_projects
 
+_ONLY_AN_ISSUE = re.compile(r"(?i)(?:issue\s*)?(?:#\s*|https?://\S+/issues/)?(\d{1,9})/?")
 LONGEST_REQUEST = 1 << 20
 
 
@@ -92,6 +95,11 @@ def ticket_for(session: Session, request: str, name: str | None, backlog: Backlo
             return backlog.tickets[known], model
         if known in backlog.runs:
             return session.records.runs[backlog.runs[known].run].ticket, model
+    if issue := _ONLY_AN_ISSUE.fullmatch(request.strip()):
+        raise UsageError(
+            f"'{request.strip()}' is no ticket's id, and an agent can look nothing up.",
+            f"For that issue: andon run '#{issue[1]}'" + ", with no --id" * (name is not None),
+        )
     repository = session.checkouts[session.project].repository
 
     def is_taken(candidate: str) -> bool:
@@ -248,10 +256,11 @@ def _named(argument: str, backlogs: dict[str, Backlog]) -> Named:
 
 def _require_ready(backlog: Backlog, ticket: Ticket, earlier: set[str]) -> None:
     if obstacle := backlog.obstacle_if_named(ticket):
-        remedy = f"See: andon show {ticket.id}" if ticket.id in backlog.runs else "andon plan lists what is ready."
+        story = f"See: andon show {shlex.quote(ticket.id)}"
+        remedy = story if ticket.id in backlog.runs else "andon plan lists what is ready."
         raise UsageError(f"{ticket.id} is {obstacle}.", remedy if ticket.vetted else ticket.issue)
     if unmet := [name for name in backlog.unmet(ticket) if name not in earlier]:
-        remedy = f"Run them together: andon wave {' '.join(unmet)} {ticket.id}"
+        remedy = f"Run them together: andon wave {shlex.join([*unmet, ticket.id])}"
         if other := next((backlog.runs[name].base for name in unmet if backlog.elsewhere(name)), None):
             source = "that work" if other == backlog.base else other
             remedy = f"Merge {source} into {backlog.base} first, or mark it as done in the plan."

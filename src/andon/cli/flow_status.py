@@ -1,6 +1,7 @@
 """flow status and flow next."""
 
 import json
+import shlex
 from argparse import Namespace
 from collections.abc import Iterator
 
@@ -46,7 +47,8 @@ def status(args: Namespace) -> int:
         show([[], *describe(current)])
     if way_on := next_step(session, standing):
         is_hosts = current and current.file
-        show([[], ["Next: ", command(f"andon flow resume {run.ticket.id} --result FILE" if is_hosts else way_on)]])
+        hand_in = f"andon flow resume {shlex.quote(run.ticket.id)} --result FILE"
+        show([[], ["Next: ", command(hand_in if is_hosts else way_on)]])
     return 0
 
 

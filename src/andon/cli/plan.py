@@ -50,6 +50,8 @@ def plan(args: Namespace) -> int:
         print_json({"plans": files, "tickets": [_data(row) for row in rows if args.all or row.state in _GROUPS]})
     elif rows:
         show(_overview(session, plans, rows, everything=args.all))
+    elif plans[0].plan.form == "issues":
+        say(f"There are no open {plans[0].plan.source}. Label one, or correct `tracker` in andon.yaml.")
     elif source := plans[0].plan.source:
         say(f"The tracker has no ticket ({source}).")
     else:

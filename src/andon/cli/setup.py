@@ -38,7 +38,8 @@ def doctor(args: Namespace) -> int:
     progress, faults = Progress(), 0
     with progress.following() as session:
         for finding in api.try_notices(session) if args.notices else api.diagnose(session):
-            lines: list[Line] = list(explain(finding.fault)) if finding.fault else [[finding.said]]
+            said: list[Line] = [[line] for line in finding.said.split("\n")]
+            lines = list(explain(finding.fault)) if finding.fault else said
             mark = Styled("✗ ", "bold red") if finding.fault else Styled("✓ ", "green")
             progress.print([mark, f"{finding.subject:<9}", *lines[0]], *([" " * 11, *line] for line in lines[1:]))
             faults += bool(finding.fault)

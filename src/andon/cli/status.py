@@ -1,6 +1,7 @@
 """status."""
 
 import contextlib
+import shlex
 import sys
 import time
 from argparse import Namespace
@@ -40,7 +41,7 @@ _REDRAW = 0.5
 def status(args: Namespace) -> int:
     session = Session()
     if args.wave and args.wave not in session.records.waves:
-        raise UsageError(f"There has been no wave '{args.wave}'.", f"For a ticket: andon show {args.wave}")
+        raise UsageError(f"There has been no wave '{args.wave}'.", f"For a ticket: andon show {shlex.quote(args.wave)}")
     if args.watch:
         # Ctrl-C ends the watching, and pauses nothing.
         with contextlib.suppress(KeyboardInterrupt):

@@ -10,6 +10,11 @@ def agent_of(run: Run, call: Attempt) -> AgentSettings:
     return run.settings.agent(call.role or "", call.fallback)
 
 
+def cli_and_model(run: Run, call: Attempt) -> str:
+    """A tier alone would not tell whose model it was."""
+    return " ".join(filter(None, (agent_of(run, call).cli, call.model)))
+
+
 def falls_back(run: Run, call: Attempt) -> bool:
     """Whether it met a limit, and its role has another agent to try."""
     return call.outcome == "usage-limit" and agent_of(run, call).fallback is not None

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from andon.core.change import HOME, Flag
 from andon.core.evidence import cautions, current_review, write_up
+from andon.core.fallbacks import cli_and_model
 from andon.core.run import Run
 from andon.core.text import escaped, fenced, listed, one_line
 from andon.core.ticket import issue_number
@@ -68,7 +69,7 @@ def _checks(run: Run) -> Iterator[str]:
 def _review(run: Run) -> Iterator[str]:
     if (review := current_review(run)) and review.result and (report := review.result.report):
         verdict = "Refused" if review.outcome == "refused" else "Approved"
-        yield f"{verdict} by {review.role} ({review.model})" if review.role else f"{verdict} by vote"
+        yield f"{verdict} by {review.role} ({cli_and_model(run, review)})" if review.role else f"{verdict} by vote"
         yield report.summary
         yield from (f"[{finding.severity}] {finding}" for finding in report.findings)
 

@@ -32,9 +32,12 @@ _SYNTAX_REMEDIES = {
     rb"(?m)(^ *|:)\xc2\xa0": "Replace its no-break spaces with plain ones.",
     rb"": "Check the indentation, and put quotes around a value that holds ': ' or starts with a sign.",
 }
+_USERS_OWN = ("notices", "signing_key")
 _INSTEAD = {
     ("Step", "run"): "A command is a check: write check: {run: …}.",
     **{("Step", key): "Did you mean 'after'?" for key in ("needs", "depends", "depends_on", "requires")},
+    **{("Settings", key): "It is yours alone, and goes in ~/.config/andon/settings.yaml." for key in _USERS_OWN},
+    ("ForgeSettings", "token"): "A token stays out of the repository: andon doctor names the variable for it.",
 }
 """For keys that other tools have taught, by the structure that lacks them."""
 _SCALAR_NAMES = {

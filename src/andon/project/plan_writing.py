@@ -3,6 +3,7 @@
 import codecs
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Collection, Iterable, Mapping
 from datetime import date
@@ -51,7 +52,8 @@ class Draft:
         is_raf = self._plan.form == "raf"
         name = fields.get("id") or _next_id(self._known, taken, self._plan.prefix, "L" if is_raf else "T")
         if name in self._known:
-            raise UsageError(f"The plan has a ticket {name} already.", f"Leave out --id, or: andon edit {name}")
+            remedy = f"Leave out --id, or: andon edit {shlex.quote(name)}"
+            raise UsageError(f"The plan has a ticket {name} already.", remedy)
         usual = {"status": "todo", "created": date.today()} if is_raf else {}
         item = {"id": name, "title": fields.get("title"), **usual} | {k: v for k, v in fields.items() if k != "id"}
         item = {key: value for key, value in item.items() if value is not None}
@@ -85,7 +87,7 @@ class Draft:
     def _edit_task(self, written: Written, task: str, fields: Fields) -> str:
         name, tasks = written.entry.id, list(written.entry.tasks)
         if task not in (names := [each.id for each in tasks]):
-            raise UsageError(f"{name} has no sub-task '{task}'.", f"See them with: andon plan {name}")
+            raise UsageError(f"{name} has no sub-task '{task}'.", f"See them with: andon plan {shlex.quote(name)}")
         _require_only(fields, ("title", "status"))
         number, pair = names.index(task), find(written.node, "tasks")
         if pair and isinstance(pair[1], yaml.SequenceNode):

@@ -1,6 +1,7 @@
 """Who may sign, and whether one of them did."""
 
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from andon.git.ssh_keys import has_signed
 
 IN_PROJECT = ".andon/allowed_signers"
 _MOST_BYTES = 2**20
+_BARE_KEY = re.compile(rb"(?m)^(ssh|ecdsa|sk)-\S+ AAAA")
 
 
 class Mismatch(Exception):
@@ -71,7 +73,10 @@ class Signers(NamedTuple):
         name = principal(signer)
         if not has_signed(self.content, name, namespace, attestation.statement, attestation.signature, at):
             what = "Its grant" if namespace == GRANTS else "It"
-            raise Mismatch(f"{what} was not signed by a key that {self.source} allows {name} for {namespace}.")
+            cause = f"{what} was not signed by a key that {self.source} allows {name} for {namespace}."
+            if _BARE_KEY.search(self.content):
+                cause += " A line there starts with its key: write the signer's address before it."
+            raise Mismatch(cause)
 
 
 def statement_in(attestation: Attestation) -> ChangeStatement:

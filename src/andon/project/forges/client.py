@@ -114,7 +114,7 @@ class Client:
     def _refused(self, response: httpx.Response) -> ForgeError:
         status, request = response.status_code, response.request
         if status == 401:
-            return ForgeError(f"{self._host} does not accept your token.", self._login)
+            return ForgeError(f"{self._host} does not accept your token: it is wrong, or has expired.", self._login)
         remedy = "Check `forge` in andon.yaml, the remote's address, and that your token may do this there."
         if response.is_redirect:
             remedy = "The repository has moved: correct the remote's address, or forge.url in andon.yaml."
