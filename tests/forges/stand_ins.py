@@ -168,7 +168,7 @@ class StandIn:
     def edit(self, number, body, by):
         item = self.items[number]
         item.body, item.updated = body, self.now()
-        item.edits.append((by, item.updated))
+        item.edits.append((by, item.updated, body))
 
     def block(self, number, by_issue):
         self.items[number].blockers.append(by_issue)
@@ -223,7 +223,7 @@ class GitHub(StandIn):
                 "permission": ACCESS[name].replace("triage", "read"),
                 "role_name": ACCESS[name],
             },
-            r"POST /api/graphql": self.last_edit,
+            r"POST /api/graphql": self.edits,
             r"GET ~/pulls": lambda asked: [
                 *map(self.as_pull, self.requests(asked.query["head"].removeprefix("team:"), asked.query["base"]))
             ],
@@ -235,7 +235,8 @@ class GitHub(StandIn):
                 vars(self.item(n)).update(asked.body) or self.as_pull(self.item(n))
             ),
             r"GET ~/pulls/(\d+)/reviews": lambda _, number: [
-                note | {"state": "CHANGES_REQUESTED", "body": ""} for note in self.notes(number, on_lines=True)
+                note | {"state": "APPROVED" if note["body"] == "LGTM" else "CHANGES_REQUESTED", "body": ""}
+                for note in self.notes(number, on_lines=True)
             ],
             r"GET ~/pulls/(\d+)/comments": lambda _, number: self.notes(number, on_lines=True),
             r"GET ~/commits/(\w+)/status": lambda *_: {"state": "pending", "total_count": 0, "statuses": []},
@@ -272,9 +273,10 @@ class GitHub(StandIn):
             for by, at, name in self.item(number).labellings
         ]
 
-    def last_edit(self, asked):
-        by, at = (self.item(asked.body["variables"]["number"]).edits or [(None, None)])[-1]
-        return {"data": {"repository": {"issue": {"lastEditedAt": at, "editor": by and {"login": by}}}}}
+    def edits(self, asked):
+        edits = reversed(self.item(asked.body["variables"]["number"]).edits)
+        nodes = [{"editedAt": at, "editor": {"login": by}} for by, at, _ in edits]
+        return {"data": {"repository": {"issue": {"userContentEdits": {"nodes": nodes}}}}}
 
     def notes(self, number, *, on_lines):
         return [
@@ -366,7 +368,7 @@ class GitLab(StandIn):
         }
 
     def as_request(self, item):
-        projects = {"source_project_id": 1 + item.is_fork, "target_project_id": 1}
+        projects = {"source_project_id": 1 + item.is_fork, "target_project_id": 1, "target_branch": item.base}
         commits = {"sha": self.head(item), "merge_commit_sha": None, "squash_commit_sha": item.merged_as}
         return self.as_issue(item) | projects | commits
 
@@ -389,7 +391,8 @@ class GitLab(StandIn):
             return facts | {"system": not identity, "resolved": False, "position": position}
 
         item = self.item(number)
-        return [note(0, by, "changed the description", at) for by, at in item.edits] + [
+        told = {True: "marked the checklist item **A** as completed", False: "changed the description"}
+        return [note(0, by, told["- [x]" in body], at) for by, at, body in item.edits] + [
             note(each.id, each.by, each.text, each.at, each.path and {"new_path": each.path, "new_line": each.line})
             for each in item.notes
         ]

@@ -99,6 +99,13 @@ def test_a_request_from_a_fork_is_not_the_tickets(forge, api):
     assert list(api.requests("andon/A", "main")) == []
 
 
+def test_a_review_is_left_out_once_its_author_has_approved(forge, api):
+    number = forge.open_request("andon/A", "main", "A", "", exists=422).number
+    for by, text in (("maria", "Rename it."), ("dev", "Test it."), ("maria", "LGTM"), ("maria", "One more.")):
+        forge.review(number, by, text, "a.txt", 1)
+    assert [remark.text for remark in api.remarks(number) if remark.text] == ["Test it.", "One more."]
+
+
 EVERY_TOKEN = {"GH_TOKEN": "gh", "GH_ENTERPRISE_TOKEN": "ghe", "GITLAB_TOKEN": "gl", "GITEA_TOKEN": "tea"}
 
 
@@ -109,6 +116,8 @@ EVERY_TOKEN = {"GH_TOKEN": "gh", "GH_ENTERPRISE_TOKEN": "ghe", "GITLAB_TOKEN": "
         ("https://me:secret@GitLab.com/team/sub/app/", {}, {}, "team/sub/app", "gl"),
         ("ssh://git@gitea.example.invalid:2222/team/app.git", {}, {}, "team/app", "tea"),
         ("git@github.example.invalid:team/app", {}, {}, "team/app", "ghe"),
+        ("git@example.ghe.com:team/app", {}, {}, "team/app", "gh"),
+        ("git@example.ghe.com:team/app", {}, {"GH_HOST": "github.com"}, "team/app", None),
         ("git@work:team/app", {"url": "https://github.com/team/app"}, {}, "team/app", "gh"),
         ("git@gitlab.example.invalid:a/b", {}, {"GITLAB_HOST": "https://gitlab.example.invalid/"}, "a/b", "gl"),
         ("git@gitlab.example.invalid:a/b", {}, {}, "a/b", None),

@@ -12,8 +12,10 @@ from andon.core.write_ups import request_text
 from andon.engine import feedback, landing, stacking
 from andon.engine.queue import Queue
 from andon.git.repository import Branch
+from andon.git.store import Merge, Store
 from andon.git.upstream import Upstream, request_branch
 from andon.project.forges import open_forge
+from andon.project.forges.client import ForgeBusy
 from andon.project.forges.forge import Forge, Request
 from andon.steps.outline import outline
 from andon.system.faults import fault_point
@@ -96,16 +98,18 @@ class PullRequests(Queue):
         if run.landing:
             # A crash came between the push and its record. An open request is found again; a merged one would not be.
             commit, found = run.landing.commits[HOME], await blocking(lambda: [*forge.requests(branch, upstream.base)])
+            is_ancestor = self._engine.checkouts[run.project].repository.is_ancestor
             for request in (each for each in found if each.state == "merged" and each.head == commit):
-                self._note_pushed(run, request, commit)
+                if not is_ancestor(request.merged_as, f"{commit}^"):
+                    self._note_pushed(run, request, commit)
         if not (seen := run.request) or seen.state != "open":
             return
         request = await blocking(forge.request, seen.number)
-        if request.state == "merged":
-            await blocking(upstream.note_merged, branch)
-            self._merged(run, seen, request)
-        elif request.state == "closed":
-            detail = f"{seen.url} was closed, not merged. Resume it to sign it for a new request, or reject it."
+        if request.state == "merged" and request.base == upstream.base:
+            self._merged(run, seen, await blocking(self._fetch_merge, run, request))
+        elif request.state != "open":
+            end = "closed, not merged" if request.state == "closed" else f"merged into {one_line(request.base)} instead"
+            detail = f"{seen.url} was {end}. Resume it to sign it for a new request, or reject it."
             self._turn(run, signature, *[e.Returned(detail)] * run.is_proposed, replace(seen, state="closed"))
         elif signature and (head := upstream.tip(branch)) and not self._knows(run, head):
             self._turn(run, signature, *self._taken_in(run, seen, head), replace(seen, commit=head.commit, ci=""))
@@ -113,17 +117,35 @@ class PullRequests(Queue):
             news = await blocking(feedback.gather, forge, seen.number, seen.commit, seen.heard)
             self._hear(run, signature, seen, news)
 
-    def _merged(self, run: Run, seen: e.Requested, request: Request) -> None:
+    def _fetch_merge(self, run: Run, request: Request) -> str:
+        upstream, repository = self._upstream(run), self._engine.checkouts[run.project].repository
+        tip = upstream.fetch().commit
+        if not repository.is_ancestor(commit := request.merged_as or tip, tip):
+            raise ForgeBusy(
+                f"{request.url} is merged, but {upstream.base} on {upstream.remote} does not have its commit.",
+                "Try again: andon merge. If it was taken off, reject the run.",
+            )
+        upstream.note_merged(request_branch(run.ticket.id))
+        return commit
+
+    def _merged(self, run: Run, seen: e.Requested, commit: str) -> None:
+        """The forge says that it is merged, and git says with what: others may have pushed since the last look."""
+        store, fingerprint = self._engine.checkouts[run.project].store, run.fingerprint
+        pushed = self._upstream(run).pushed(request_branch(run.ticket.id))
+        earlier = (Span(store.snapshot(f"{each}^"), store.snapshot(each)) for each in pushed - {seen.commit})
+        is_exact, was_pushed = _is_made_of(store, commit, run.change[HOME]), fingerprint == seen.fingerprint
+        is_done = is_exact or (was_pushed and not any(_is_made_of(store, commit, span) for span in earlier))
+        is_as_signed = is_exact and was_pushed
         with self._records.transaction():
             run = self._records.runs[run.id]
-            self._records.record(run.id, replace(seen, state="merged"))
-            if run.fingerprint == seen.fingerprint and run.state not in ("running", *ENDED):
+            self._records.record(run.id, replace(seen, state="merged", fingerprint=fingerprint * is_as_signed))
+            if is_done := is_done and run.fingerprint == fingerprint and run.state not in ("running", *ENDED):
                 landing.tidy(self._engine.checkouts, run)
-                self._records.record(run.id, e.Landing({HOME: request.merged_as}), e.Merged())
-                return
-        self._engine.observer.notice(
-            f"{seen.url} was merged without the revision, which will need a request of its own."
-        )
+                self._records.record(run.id, e.Landing({HOME: commit}), e.Merged())
+        if not is_done:
+            self._engine.observer.notice(f"{seen.url} was merged without the revision, which needs its own request.")
+        elif not is_as_signed:
+            self._engine.observer.notice(f"{seen.url} was merged with changes that nobody signed: git show {commit}")
 
     def _hear(self, run: Run, signature: e.Signed | None, seen: e.Requested, news: feedback.Feedback) -> None:
         if news.outsiders:
@@ -167,6 +189,13 @@ class PullRequests(Queue):
         with self._records.transaction():
             if self._holds(run, signature):
                 self._records.record(run.id, *events)
+
+
+def _is_made_of(store: Store, commit: str, span: Span) -> bool:
+    """Whether it adds just that change to a parent. A branch that was brought up to date has the base as its second."""
+    tree, *parents = store.git("rev-parse", f"{commit}^{{tree}}", f"{commit}^@").split()
+    before = (store.snapshot(parent).tree for parent in parents)
+    return any(old != tree and store.merge(span.start.tree, old, span.tip.tree) == Merge(tree) for old in before)
 
 
 def _stop(request: e.Requested, detail: str) -> e.Stopped:

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from andon.core.errors import UsageError
 from andon.core.settings import ForgeKind, ForgeSettings
 from andon.git.repository import Repository
+from andon.sandbox.destinations import is_loopback
 
 _KINDS: dict[ForgeKind, str] = {
     "github": r"github\..+|.+\.ghe\.com",
@@ -16,7 +17,6 @@ _KINDS: dict[ForgeKind, str] = {
     "gitea": r"gitea\..+|codeberg\.org",
 }
 _REMOTE = re.compile(r"(?:(\w+)://)?(?:[^/]*@)?([\w.-]+)(?(1)(:\d+)?/|:/?)(.+/[^/]+?)(?:\.git)?/?")
-_LOOPBACK = ("localhost", "127.0.0.1")
 
 
 class Address(NamedTuple):
@@ -39,6 +39,7 @@ class _Login(NamedTuple):
 
 _GH = ("gh", "auth", "token", "--hostname")
 _GITHUB_COM = _Login(("GH_TOKEN", "GITHUB_TOKEN"), (), "github.com", _GH)
+_GHE_COM = _Login(_GITHUB_COM.variables, ("GH_HOST",), "", _GH)
 _LOGINS: dict[ForgeKind, _Login] = {
     "github": _Login(("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"), ("GH_HOST",), "", _GH),
     "gitlab": _Login(
@@ -77,14 +78,15 @@ def find_address(repository: Repository, settings: ForgeSettings) -> Address:
             f"andon cannot tell what kind of forge {url.netloc} is.",
             "Say it in andon.yaml: `forge: github`, `forge: gitlab` or `forge: gitea`.",
         )
-    if url.scheme == "http" and url.hostname not in _LOOPBACK and url[:2] != remote[:2]:
+    if url.scheme == "http" and not is_loopback(url.hostname or "") and url[:2] != remote[:2]:
         raise UsageError(f"andon.yaml: forge.url: your token would go to {url.netloc} unencrypted.", "Write https://")
     return Address(kind, url.scheme, url.netloc.lower(), url.path.strip("/"), url.hostname == remote.hostname)
 
 
 def find_token(address: Address) -> tuple[str, str]:
     """The token, and how to get another. A variable is used only for the host that it is meant for."""
-    login = _GITHUB_COM if address.host == "github.com" else _LOGINS[address.kind]
+    own = _GHE_COM if address.host.endswith(".ghe.com") else _LOGINS[address.kind]
+    login = _GITHUB_COM if address.host == "github.com" else own
     named = _first(login.host_variables) or login.usual_host
     is_meant = named.split("://")[-1].split("/")[0].lower() == address.host if named else address.is_remotes
     token = (_first(login.variables) if is_meant else "") or _ask(login.program, address.host)

@@ -39,6 +39,8 @@ class Request(NamedTuple):
     url: str
     state: Literal["open", "merged", "closed"]
     head: str
+    """Once it is merged, Gitea still gives the branch's present tip."""
+    base: str
     merged_as: str = ""
 
 
@@ -98,7 +100,7 @@ class Forge(Protocol):
         """Its end, or nothing if it cannot be had."""
 
     def remarks(self, request: int) -> Iterable[Remark]:
-        """Without those that were resolved, dismissed or not yet sent, or that came with an approval."""
+        """Without those that the forge shows as resolved, dismissed, not yet sent or overtaken by an approval."""
 
 
 def moment(text: str) -> float:

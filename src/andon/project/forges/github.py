@@ -9,9 +9,12 @@ from andon.project.forges.client import Client, ForgeBusy
 from andon.project.forges.forge import Act, Issue, Job, Person, Remark, Request, Verdict, moment, place
 
 WRITING = ("write", "admin", "owner")
-_LAST_EDIT = """query($owner: String!, $name: String!, $number: Int!) {
-  repository(owner: $owner, name: $name) { issue(number: $number) { lastEditedAt editor { login } } }
-}"""
+_ASKING = ("COMMENTED", "CHANGES_REQUESTED", "COMMENT", "REQUEST_CHANGES")
+"""The states of a review that does not approve: GitHub's, then Gitea's."""
+_EDITS = """query($owner: String!, $name: String!, $number: Int!) { repository(owner: $owner, name: $name) {
+  issue(number: $number) { userContentEdits(first: 100) { nodes { editedAt editor { login } } } }
+} }"""
+"""The newest come first."""
 _VERDICTS: dict[str | None, Verdict] = {
     **dict.fromkeys(("success", "neutral", "skipped", "warning"), "green"),
     **dict.fromkeys(("failure", "error", "timed_out"), "red"),
@@ -50,12 +53,12 @@ class GitHub:
         # Only the author and those with write access can edit the text, and only GraphQL tells of it.
         if not self.can_write(issue.author):
             variables = {"owner": self._owner, "name": self._name, "number": issue.number}
-            answer = self._api.send("POST", self._graphql, query=_LAST_EDIT, variables=variables)
+            answer = self._api.send("POST", self._graphql, query=_EDITS, variables=variables)
             if errors := answer.get("errors"):
                 said = str(errors[0].get("message"))
-                raise ForgeBusy(f"GitHub does not say who last edited #{issue.number}.", "Try again.", output=said)
-            if (edit := answer["data"]["repository"]["issue"])["lastEditedAt"]:
-                yield Act(person(edit["editor"]), moment(edit["lastEditedAt"]))
+                raise ForgeBusy(f"GitHub does not say who edited #{issue.number}.", "Try again.", output=said)
+            for edit in answer["data"]["repository"]["issue"]["userContentEdits"]["nodes"]:
+                yield Act(person(edit["editor"]), moment(edit["editedAt"]))
 
     def blockers(self, issue: Issue) -> Iterable[Issue]:
         return map(as_issue, self._list(f"issues/{issue.number}/dependencies/blocked_by", absent=(404,)))
@@ -106,12 +109,12 @@ class GitHub:
         return self._api.tail(job.log) if job.log else ""
 
     def remarks(self, request: int) -> Iterator[Remark]:
-        reviews = [
-            review
-            for review in self._list(f"pulls/{request}/reviews")
-            if review["state"] in ("COMMENTED", "CHANGES_REQUESTED", "COMMENT", "REQUEST_CHANGES")
-            if not review.get("dismissed")
-        ]
+        reviews: list[Any] = []
+        for review in self._list(f"pulls/{request}/reviews"):
+            if review["state"] == "APPROVED":
+                reviews = [each for each in reviews if person(each["user"]) != person(review["user"])]
+            elif review["state"] in _ASKING and not review.get("dismissed"):
+                reviews.append(review)
         for review in reviews:
             yield Remark(f"review-{review['id']}", person(review["user"]), review["body"] or "")
         for line, comment in self._on_lines(request, reviews):
@@ -157,12 +160,8 @@ def as_issue(issue: Any) -> Issue:
 
 
 def as_request(request: Any) -> Request:
+    number, url, head, base = request["number"], request["html_url"], request["head"]["sha"], request["base"]["ref"]
     if request["merged_at"]:
-        return Request(
-            request["number"],
-            request["html_url"],
-            "merged",
-            request["head"]["sha"],
-            request.get("merge_commit_sha") or "",
-        )
-    return Request(request["number"], request["html_url"], request["state"], request["head"]["sha"])
+        # The API's version of 2026 has no such field.
+        return Request(number, url, "merged", head, base, request.get("merge_commit_sha") or "")
+    return Request(number, url, request["state"], head, base)

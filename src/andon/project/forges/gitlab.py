@@ -1,5 +1,6 @@
 """GitLab, where a pull request is a merge request."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote
@@ -10,6 +11,8 @@ from andon.project.forges.forge import Act, Issue, Job, Person, Remark, Request,
 
 _DEVELOPER = 30
 """The lowest role that can push."""
+_EDIT = re.compile(r"description|title|^marked the (checklist item|task) ")
+"""In GitLab's own notes. Of an edit that also ticks a box, only the tick is noted."""
 
 
 class GitLab:
@@ -32,7 +35,7 @@ class GitLab:
             if event["action"] == "add" and event["label"]:
                 yield Act(_person(event["user"]), moment(event["created_at"]), event["label"]["name"])
         for note in self._api.pages(f"issues/{issue.number}/notes"):
-            if note["system"] and ("description" in note["body"] or "title" in note["body"]):
+            if note["system"] and _EDIT.search(note["body"]):
                 yield Act(_person(note["author"]), moment(note["updated_at"]))
 
     def blockers(self, issue: Issue) -> Iterable[Issue]:
@@ -115,8 +118,9 @@ def _issue(issue: Any) -> Issue:
 
 
 def _request(request: Any) -> Request:
-    number, url, head = request["iid"], request["web_url"], request["sha"]
+    number, url, head, base = request["iid"], request["web_url"], request["sha"], request["target_branch"]
     if request["state"] == "merged":
-        return Request(number, url, "merged", head, request["merge_commit_sha"] or request["squash_commit_sha"] or head)
+        merged_as = request["merge_commit_sha"] or request["squash_commit_sha"] or head
+        return Request(number, url, "merged", head, base, merged_as)
     # It is `locked` for the moment that a merge takes.
-    return Request(number, url, "closed" if request["state"] == "closed" else "open", head)
+    return Request(number, url, "closed" if request["state"] == "closed" else "open", head, base)

@@ -1,0 +1,44 @@
+"""What a forge calls merged is not always the signed change on the base."""
+
+import pytest
+from forges.every import BY_REQUEST, only_pull
+from support.project import wait_for
+
+
+def test_a_merge_elsewhere_is_none_and_one_with_others_work_says_so(p, forge, host, clone):
+    host(config=BY_REQUEST)
+    issue = forge.issue("Count words")
+    p.andon("run", "#1", exit=3)
+    p.sign("#1", exit=3)
+    forge.git("branch", "release", "main")
+    forge.items[only_pull(forge)].base = "release"
+    forge.squash(only_pull(forge))
+    assert "merged into release instead" in p.andon("merge", exit=1).stdout
+    p.andon("resume", "#1", exit=3)
+    p.sign("#1", exit=3)
+
+    other = clone()
+    other.git("switch", "-q", "andon/issue-1")
+    other.commit({"theirs": "Unread.\n"})
+    other.git("push", "-q", "origin", "andon/issue-1")
+    forge.squash(max(forge.pulls()))
+    assert "changes that nobody signed" in p.andon("merge").stdout and p.states() == {"#1": "merged"}
+    assert len(forge.comments(issue)) == 1
+
+
+@pytest.mark.parametrize("forge", ["gitea"], indirect=True)
+def test_an_earlier_merge_is_not_taken_for_a_revision_that_a_crash_cut_off(p, forge, host):
+    host(config=BY_REQUEST)
+    p.run()
+    p.sign("T1", exit=3)
+    p.andon("revise", "T1", "--note", "More", exit=3)
+    p.sign("T1", env={"ANDON_DIE_AT": "request.pushed"}, exit=-9)
+    # As if the merge had come just before that push.
+    pushed, branch = p.git("ls-remote", "origin", "refs/heads/andon/T1").split()
+    (first,) = set(p.git("for-each-ref", "--format=%(objectname)", "refs/andon/pushed").split()) - {pushed}
+    p.git("push", "-qf", "origin", f"{first}:{branch}")
+    path = f"repos/{forge.path}/pulls/{only_pull(forge)}/merge"
+    wait_for(lambda: forge.server.try_to("POST", path, "maria", Do="squash").is_success)
+    p.git("push", "-qf", "origin", f"{pushed}:{branch}")
+    assert "merged without the revision" in p.andon("merge", exit=1).stdout
+    assert p.states() != {"T1": "merged"} and "fixer" in p.read("T1.txt", "andon/T1")
