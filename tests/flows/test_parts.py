@@ -1,12 +1,23 @@
 """Flows that are made of other flows, and the names that a project shares with them."""
 
 import json
+from pathlib import Path
 
 import pytest
+from support.project import DONE
 
+from andon.core import events as e
+from andon.core.change import HOME, Snapshot, Span
+from andon.core.decide import decide
+from andon.core.evidence import cautions
 from andon.core.frames import Frame, Lane
+from andon.core.results import Result
 from andon.core.routing import bound
-from andon.project.flows import BUILTIN, flow_files, read_flow
+from andon.core.run import Run
+from andon.core.settings import Settings
+from andon.core.ticket import Ticket
+from andon.core.units import Budget
+from andon.project.flows import BUILTIN, flow_files, hosted, read_flow
 
 NAMES = sorted(flow_files(BUILTIN))
 
@@ -50,3 +61,43 @@ def test_what_an_action_commits_is_policed_even_after_a_crash(p):
     for _ in ("on recovering", "on running again"):
         assert "API.txt (a secret of .env)" in p.andon("resume", "T1", exit=1).stdout
         assert p.states() == {"T1": "perimeter"} and "made-up" not in p.git("log", "--all", "--patch")
+
+
+def played(flow, outputs={}):  # noqa: B006
+    """Each step passes, and leaves the content as it is."""
+    sites, start = {HOME: e.Site("/", "main", Settings())}, Snapshot("c", "t")
+    run = Run("r", e.Started(Ticket("T", ""), "w", flow, sites, "andon/T", {HOME: Span(start, start)}, Budget()), 0)
+    while event := decide(run):
+        run.apply(event, 0)
+        if isinstance(event, e.StepStarted):
+            run.apply(e.StepFinished(event.address, Result("done", outputs=outputs)), 0)
+    return run
+
+
+@pytest.mark.parametrize("is_hosted", [False, True])
+@pytest.mark.parametrize(
+    ("caution", "doubt", "told"),
+    [
+        ("$5 spent", "", "$5 spent"),
+        ("$5.00", "", "$5.00"),
+        ("$$ is at stake", "", "$$ is at stake"),
+        ("$look.doubt", "Too red.", "Too red."),
+        ("$look.doubt", "", None),
+        ("It said: $look.doubt", "Too red.", "It said: Too red."),
+    ],
+)
+def test_a_caution_is_told_as_written_but_for_the_outputs_that_it_names(tmp_path, caution, doubt, told, is_hosted):
+    look = {"agent": "builder", "outputs": {"doubt": "text?"}, "caution": caution}
+    put(tmp_path, ".andon/flows/f.yaml", json.dumps({"steps": {"all": {"flow": {"steps": {"look": look}}}}}))
+    flow = read_flow(tmp_path, "f")
+    said = cautions(played(hosted(flow) if is_hosted else flow, {"doubt": doubt}))
+    assert [each.text.partition(": ")[2] for each in said if each.kind == "unproven"] == [told] * bool(told)
+
+
+def test_the_documented_flow_requires_a_change_note(p):
+    page = (Path(__file__).parents[2] / "docs/sdlc.md").read_text()
+    p.commit({".andon/flows/noted.yaml": page.partition("```yaml\n")[2].partition("```")[0]})
+    p.configure(fixer="mkdir changes; echo 'It adds T1.' > changes/t1.md\n" + DONE)
+    p.run("T1", "--flow", "noted")
+    assert "under changes/" in p.brief("build-1") and "Nothing is written under changes/" in p.brief("fix-1")
+    assert "changes/t1.md" in (shown := p.show())["files"] and not shown["cautions"]

@@ -104,6 +104,33 @@ def test_a_sheet_mended_by_hand_is_read_anew_and_the_tester_cannot_change_it(p, 
     assert p.states() == {"T1": "perimeter"} and "four years" in p.read(SHEET, "andon/T1")
 
 
+def test_a_sheet_edited_after_the_seal_is_read_anew_and_its_new_rule_needs_a_test(p, cast):
+    more = writes("test_more.py", "import shelf\n\ndef test_r2_is_odd():\n    assert shelf.YEARS > 1") + DONE
+    cast(tester=turns(asserts(3), more))
+    p.andon("wave", exit=3)
+    second = SOURCED | {"id": "R2", "statement": "It outlasts a year.", "tests": ["R2 is odd"]}
+    for rules, exit in (([SOURCED, SOURCED], 1), ([SOURCED, second], 3)):
+        p.git("switch", "-q", "andon/T1")
+        p.commit({SHEET: json.dumps({"ticket": "T1", "rules": rules})})
+        p.git("switch", "-q", "main")
+        assert ("write R2" in p.andon("resume", "T1", exit=exit).stdout) == (exit == 1)
+    assert "no new test bears" in p.brief("tests-2") and "✓ R2: It outlasts a year." in p.andon("show", "T1").stdout
+
+
+def test_a_test_that_an_earlier_sheet_plans_changes_only_with_that_sheet(p, cast):
+    earlier, rule = "docs/specs/T0/sheet.yaml", SOURCED | {"statement": "It lasts one year."}
+    p.commit(
+        {
+            earlier: json.dumps({"ticket": "T0", "rules": [rule]}),
+            "test_shelf.py": "import shelf\n\ndef test_r1_lasts():\n    assert shelf.YEARS == 1\n",
+        }
+    )
+    cast(fixer=f"sed -i 's/one year/three years/' {earlier}\n{DONE}")
+    p.run("T2", "--flow", "tdd")
+    assert f"test_r1_lasts is planned by R1 of {earlier}" in p.brief("fix-1", "T2")
+    assert p.roles("T2") == ["tester", "builder", "fixer", "reviewer"]
+
+
 @pytest.mark.parametrize(("verdict", "stop"), [(APPROVE, None), (REFUSE, "blocked")])
 def test_a_review_of_something_else_is_never_the_codes(p, verdict, stop):
     look = {"agent": "reviewer", "report": "review", "subject": "plan"}

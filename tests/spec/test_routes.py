@@ -1,6 +1,9 @@
 """Where the spec flow's outcomes lead, played in the core with no process."""
 
+from contextlib import nullcontext
+
 import pytest
+from msgspec.structs import replace
 
 from andon.core import events as e
 from andon.core import gate
@@ -8,8 +11,10 @@ from andon.core.change import HOME, Snapshot, Span
 from andon.core.decide import decide
 from andon.core.errors import Refusal
 from andon.core.evidence import cautions, current_captures
-from andon.core.results import Capture, Result
+from andon.core.grants import why_not_covered
+from andon.core.results import Capture, CheckResult, Result
 from andon.core.run import Run
+from andon.core.seal import SEALED, Proof, Seal
 from andon.core.settings import Settings
 from andon.core.ticket import Ticket
 from andon.core.units import Budget
@@ -82,3 +87,21 @@ def test_a_yes_from_the_precheck_counts_only_once_confirmed(run, is_confirmed):
     confirmed = Result("done", outputs={"exists": is_confirmed, "summary": "See shelf.py:1."})
     play(run, precheck=[Result("done", outputs={"exists": True})], recheck=[confirmed])
     assert "See shelf.py:1." in run.stop.detail if is_confirmed else run.delivered
+
+
+@pytest.mark.parametrize("seen", [(), (CheckResult(SEALED, "green"),)])
+def test_sealed_tests_that_were_not_seen_to_pass_are_neither_overruled_nor_granted(run, seen):
+    proved, checked = Result("done", seal=Seal({".": Proof((), {}, (), "")})), Result("green", checks=seen)
+    play(run, proof=[proved], checks=[checked] * 4, review=[REFUSED] * 3)
+    with nullcontext() if seen else pytest.raises(Refusal, match="sealed tests"):
+        gate.sign(run, "h", fingerprint=run.fingerprint, rejected=(), overrule="fine")
+    run.apply(e.Resumed("h"), 0)
+    play(run)
+    assert run.delivered and why_not_covered(run, (), ()) == (None if seen else "it is unproven")
+
+
+def test_a_dispatchers_dispute_is_no_review_and_cannot_be_overruled_before_one(tmp_path, run):
+    run = Run("run", replace(run.started, flow=read_flow(tmp_path, "circuit")), 0)
+    turn = {"turns[0]/build": [Result("referred")], "turns[0]/fix/dispatch": [Result("disputed")]}
+    play(run, survey=[Result("done", outputs={"components": ["a", "b"]})], **turn)
+    assert run.stop.name == "blocked" and not run.verdicts()

@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from andon.core.evidence import current_checks
+from andon.core.evidence import sealed_tests_pass
 from andon.core.run import Run
-from andon.core.seal import SEALED, Reseal, Rule, SealedTest, bears
+from andon.core.seal import Reseal, Rule, SealedTest, bears
 
 
 class Trace(Struct, frozen=True):
@@ -31,6 +31,5 @@ def proofs_of(run: Run) -> Proofs | None:
     ]
     planned = {test for trace in traces for test in trace.tests}
     others = tuple(test for test in tests if test not in planned)
-    seen = [check.passed for check in current_checks(run) if check.name.startswith(SEALED)]
     reseals = tuple(each for proof in seal.proofs.values() for each in proof.reseals) if seal else ()
-    return Proofs((*traces, *[Trace(None, others)] * bool(others)), reseals, bool(seen) and all(seen))
+    return Proofs((*traces, *[Trace(None, others)] * bool(others)), reseals, sealed_tests_pass(run))

@@ -3,9 +3,10 @@
 from andon.core.frames import Attempt, Lane
 from andon.core.results import Capture, CheckResult, Report
 from andon.core.run import Run
+from andon.core.seal import SEALED
 from andon.core.settings import Frozen
 from andon.core.units import count
-from andon.core.values import as_text, resolve
+from andon.core.values import filled_in
 
 
 class Caution(Frozen, frozen=True):
@@ -23,6 +24,12 @@ def current_checks(run: Run, lane: Lane | None = None) -> tuple[CheckResult, ...
     content = (lane or run.root.lane).fingerprint
     results = (each.result for each in run.attempts if each.read == content and each.result and is_in_the_change(each))
     return tuple({check.name: check for result in results for check in result.checks}.values())
+
+
+def sealed_tests_pass(run: Run) -> bool:
+    """Each was seen to, on this very content. The merge queue's checks need not run them."""
+    seen = [check.passed for check in current_checks(run) if check.name.startswith(SEALED)]
+    return bool(seen) and all(seen)
 
 
 def current_review(run: Run) -> Attempt | None:
@@ -104,8 +111,10 @@ def cautions(run: Run) -> list[Caution]:
         found.append(Caution("unproven", "The content has changed since the steps' acceptance ran."))
     found += [Caution("risk", f"Accepted as it is by {note.by}: {note.text}") for note in run.risks]
     visits = dict.fromkeys(each.visit for each in run.attempts if each.visit.step.caution and is_in_the_change(each))
-    said = dict.fromkeys((visit.name, as_text(resolve(visit.frame, visit.step.caution or ""))) for visit in visits)
+    said = dict.fromkeys((visit.name, filled_in(visit.frame, visit.step.caution or "")) for visit in visits)
     found += [Caution("unproven", f"{name}: {text}") for name, text in said if text.strip()]
+    if run.delivered and run.root.lane.seal and not sealed_tests_pass(run):
+        found.append(Caution("unproven", "The sealed tests were not seen to pass on this content."))
     if (seal := run.root.lane.seal) and any(proof.reseals for proof in seal.proofs.values()):
         found.append(Caution("resealed", "The tests were changed after they were sealed."))
     if tests := unlisted_flakes(run, current_checks(run) + run.queue_checks):

@@ -7,7 +7,7 @@ from andon.core import checkpoints
 from andon.core import events as e
 from andon.core.components import Layout, aim_of
 from andon.core.errors import Refusal, UsageError
-from andon.core.evidence import current_checks
+from andon.core.evidence import current_checks, sealed_tests_pass
 from andon.core.flow import HOST
 from andon.core.run import Run
 from andon.core.stops import ENDED, next_command
@@ -29,6 +29,8 @@ def sign(
         raise Refusal(f"{name} is {_condition(run)}, so there is nothing to sign yet.", _next(run))
     if is_overruled and not all(check.passed for check in current_checks(run)):
         raise Refusal(f"The checks of {name} are red, and nothing overrules a check.", _next(run))
+    if is_overruled and run.root.lane.seal and not sealed_tests_pass(run):
+        raise Refusal(f"The sealed tests of {name} were not seen to pass, and nothing overrules a check.", _next(run))
     seen = fingerprint or run.shown
     if seen is None:
         raise Refusal(f"You have not been shown {name}.", f"Read it first: andon show {shlex.quote(name)}")

@@ -9,6 +9,8 @@ from andon.core.flow import Step
 from andon.core.frames import Frame, Visit
 
 ITEM = "item"
+OUTPUT = re.compile(r"(?<!\$)\$\{?([\w-]+)\.([\w-]*\w)\}?")
+"""`$step.output`, within a text."""
 _CONDITION = re.compile(r"\s*(not\s+)?\$?([\w.-]+)\s*(?:([=!]=)\s*(.*?))?\s*", re.S)
 
 
@@ -58,6 +60,16 @@ def dig(value: Any, path: str) -> Any:
 def resolve(frame: Frame, text: str) -> Any:
     name = reference(text)
     return text.removeprefix("$") if name is None else look_up(frame, name)
+
+
+def filled_in(frame: Frame, text: str) -> str:
+    """Only what names a step is a value, so `$5.00 spent` stands for itself."""
+
+    def value(at: re.Match[str]) -> str:
+        is_a_step = at[1] in frame.flow.steps or at[1] in frame.flow.repairs
+        return as_text(look_up(frame, f"{at[1]}.{at[2]}")) if is_a_step else at[0]
+
+    return OUTPUT.sub(value, text)
 
 
 def inputs_of(frame: Frame, step: Step) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from andon.core.flow import GATE, KINDS, Flow, Routes, Step
 from andon.core.graph import Graph
 from andon.core.routing import FACTS
 from andon.core.stops import STOP_STATES
-from andon.core.values import ITEM, Condition, alternatives, reference
+from andon.core.values import ITEM, OUTPUT, Condition, alternatives, reference
 from andon.project.documents import Place, did_you_mean
 from andon.project.plugins import check_inputs
 
@@ -41,7 +41,6 @@ _ONLY_FOR = {
 _INSTEAD = {"each": "Put the step in a sub-flow: {each: …, flow: {steps: {NAME: …}}}."}
 _VALUES = {"boolean": ("true", "false"), "verdict": ("approve", "refuse"), "ending": ("dry", "max_rounds")}
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
-_WRITTEN_VALUE = re.compile(r"(?<!\$)\$\{?([\w-]+)\.([\w-]*\w)")
 _REVIEWERS_BRIEF = Path(__file__).parents[1] / "builtin/briefs/reviewer.md"
 _NAME = re.compile(r"[^\s./\\:\[\]$]{1,80}")
 _OF_EVERY_STEP = {"summary": "text", "outcome": "outcome", "failure": "text"}
@@ -164,7 +163,7 @@ class _Checker:
         for key, pattern in ((each, pattern) for each in ("writes", "commits") for pattern in getattr(step, each)):
             if (meant := re.sub(r"^(\.?/)+", "", re.sub(r"/$", "/*", pattern))) != pattern:
                 raise self.fault((*place, key), f"'{pattern}' matches no file.", f"Write '{meant}'.")
-        for source, output in _WRITTEN_VALUE.findall(step.prompt):
+        for source, output in OUTPUT.findall(step.prompt):
             if source in self.steps and output in outputs_of(self.steps[source]):
                 value = f"${source}.{output}"
                 remedy = f"Add with: {{{output.replace('-', '_')}: {value}}}, which the agent finds under Inputs."
@@ -183,7 +182,9 @@ class _Checker:
         self._value((*place, "each"), name, reference(step.each))
         if (kind := self._kind(reference(step.each) or "")) not in ("", "list", "number"):
             raise self.fault((*place, "each"), f"{step.each} is {kind}.", "Give it a list or a number.")
-        self._value((*place, "caution"), name, reference(step.caution), is_after=True)
+        for source, output in OUTPUT.findall(step.caution or ""):
+            if source in self.steps:
+                self._value((*place, "caution"), name, f"{source}.{output}", is_after=True)
         if (component := reference(step.component)) and not (step.each and component.partition(".")[0] == ITEM):
             self._value((*place, "component"), name, component)
         for key, text in step.inputs.items():

@@ -10,6 +10,7 @@ from andon.core.errors import UsageError
 from andon.core.flow import HOST, Flow, Route, Routes, Step
 from andon.core.graph import Graph
 from andon.core.settings import Check, Param, Settings
+from andon.core.values import OUTPUT
 from andon.project.documents import Document, Place, did_you_mean
 from andon.project.flow_inlining import written_in
 from andon.project.flow_paths import blueprint_files, is_blueprint, shown
@@ -66,27 +67,28 @@ def read_brief(root: Path, name: str) -> str:
 def hosted(flow: Flow) -> Flow:
     """For a host that does each step itself. A sub-flow becomes one step, whose result the host hands in."""
 
-    def own(step: Step) -> Step:
+    def own(name: str, step: Step) -> Step:
         if step.agent:
             return replace(step, agent=HOST)
         if not step.flow:
             return step
         names = ", ".join(each.name or "its steps" for each in step.flows)
         outputs = {
-            name: kind.rstrip("?") + "?"
+            key: kind.rstrip("?") + "?"
             for each in step.flows
             for _, s in each.walk()
-            for name, kind in s.outputs.items()
+            for key, kind in s.outputs.items()
         }
         prompt = "\n".join(
             [f"Do the work of the flow {names}.", *(f"{key}: {text}" for key, text in step.about.items())]
         )
         kept = {key: getattr(step, key) for key in ("after", "condition", "inputs", "accept", "then", "about")}
         cautions = (each.caution for each in (step, *(s for child in step.flows for _, s in child.walk())))
-        caution = " ".join(dict.fromkeys(filter(None, cautions))) or None
+        said = " ".join(dict.fromkeys(filter(None, cautions)))
+        caution = OUTPUT.sub(lambda at: f"${name}.{at[2]}" if at[2] in outputs else at[0], said) or None
         return Step(agent=HOST, prompt=prompt, outputs=outputs, on={"no-change": (Route(),)}, caution=caution, **kept)
 
-    steps, repairs = ({name: own(step) for name, step in each.items()} for each in (flow.steps, flow.repairs))
+    steps, repairs = ({name: own(name, step) for name, step in each.items()} for each in (flow.steps, flow.repairs))
     return replace(flow, steps=steps, repairs=repairs)
 
 

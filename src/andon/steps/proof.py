@@ -29,6 +29,7 @@ from andon.git.store import Store
 from andon.steps.action import Context
 from andon.steps.confinement import layout_of
 from andon.steps.observe import NoResult, Subject
+from andon.steps.spec.rules import reread
 from andon.steps.suites import FILES, given_files, suites_of, test_suites
 from andon.steps.workshop import Workshop
 from andon.system.tasks import blocking
@@ -80,6 +81,10 @@ async def attempt(
     new_signatures: Sequence[str] = (),
 ) -> Result:
     seal, store, span = request.seal or Seal({}), _store(shop, request), request.change[HOME]
+    try:
+        rules = await blocking(reread, store, span.tip.tree, request.rules)
+    except UsageError as error:
+        return Result("blocked", f"The sheet has changed, and is no longer sound. {error.in_full()}")
     earlier = seal.proofs.get(folder)
     if earlier:
         new_modules, new_signatures = [*earlier.modules, *new_modules], new_signatures or earlier.signatures
@@ -105,14 +110,14 @@ async def attempt(
     faults += weighed.faults
     faults += [
         f"{rule.id} plans the test '{name}', and no new test bears that name."
-        for rule in request.rules
+        for rule in rules
         for name in rule.tests
         if not any(bears(test.name, name) for test in weighed.tests) and not weighed.faults
     ]
     if faults or not weighed.tests:
         faults = listed(faults, 40) or ["No test was added, and none has turned red."]
         said = [run.observed.output[-3000:] for run in runs if not (named or run.observed.green)]
-        return Result("unproved", "\n".join([*faults, *said]))
+        return Result("unproved", "\n".join([*faults, *said]), rules=rules)
     reseals = earlier.reseals if earlier else ()
     if earlier and earlier.files != files and not await blocking(_was_only_carried, store, earlier, span, files):
         changed = {path for path in files | earlier.files if files.get(path) != earlier.files.get(path)}
@@ -123,7 +128,7 @@ async def attempt(
     red = sum(test.was_red for test in proof.tests)
     detail = f"{count(red, 'test')} red" + f", {len(proof.tests) - red} expected green" * (red < len(proof.tests))
     sealed = replace(seal, proofs=seal.proofs | {folder: proof})
-    return Result("done", f"{detail}; sealed", outputs={"tests_only": not red}, seal=sealed)
+    return Result("done", f"{detail}; sealed", outputs={"tests_only": not red}, seal=sealed, rules=rules)
 
 
 async def _as_it_was(shop: Workshop, request: Request, folder: str, suites: list[Check]) -> list[Case]:
@@ -153,6 +158,9 @@ def sealed_files(shop: Workshop, request: Request, seal: Seal, folder: str) -> d
     store = _store(shop, request)
     edits, sides = _sides(store, request, folder)
     sheets = {edit.path: edit.new or "" for edit in edits if edit.path.startswith(sheet_folders(request))}
+    # One that came with the base is no edit of the ticket's, and changes with that base.
+    for path in {rule.file for rule in request.rules} - sheets.keys() - {""}:
+        sheets[path] = "".join(store.git("ls-tree", request.change[HOME].tip.tree, "--", path).split()[2:3])
     return {path: mark for path, mark in sides.tests.items() if path not in seal.extras} | sheets
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from andon.checks.cases.case import Case
-from andon.checks.cases.declared import is_run_of
+from andon.checks.cases.declared import Runs
 from andon.checks.cases.reasons import stem
 from andon.checks.flags import find_flags, paths
 from andon.checks.flags.source import Source
@@ -22,6 +22,7 @@ from andon.core.units import count
 from andon.git.store import Store
 from andon.steps import proof as proving
 from andon.steps.observe import Subject
+from andon.steps.spec.rules import unamended
 from andon.steps.workshop import Workshop
 from andon.system.tasks import blocking
 
@@ -74,17 +75,27 @@ def _is_a_fixture(store: Store, edit: Edit) -> bool:
 
 async def verify(shop: Workshop, request: Request, seal: Seal) -> Result:
     """Green only if the sealed files are as they were proved, and each sealed test is seen to pass."""
-    checks = []
+    checks, rules = [], None
     for folder in seal.proofs:
         if await blocking(proving.sealed_files, shop, request, seal, folder) != seal.proofs[folder].files:
-            again = replace(request, seal=seal, referral="They were changed by hand, or by a merge.")
+            again = replace(request, seal=seal, referral="They were changed by hand, by a merge or by a command.")
             proved = await proving.attempt(shop, again, folder, seal.proofs[folder].commands)
             if not proved.seal:
                 return proved
-            seal = proved.seal
+            seal, rules = proved.seal, proved.rules
         checks.append(await _see_them_pass(shop, request, folder, seal))
+    # A confined writer could not amend a sheet, so that waits for the checks of the whole.
+    checks += [] if request.is_confined else await blocking(_of_earlier_sheets, shop, request, seal)
     red = [f"The {check.name} are red: {', '.join(listed(check.failed, 3))}." for check in checks if not check.passed]
-    return Result("red" if red else "green", " ".join(red), checks=tuple(checks), seal=seal)
+    return Result("red" if red else "green", " ".join(red), checks=tuple(checks), seal=seal, rules=rules)
+
+
+def _of_earlier_sheets(shop: Workshop, request: Request, seal: Seal) -> list[CheckResult]:
+    store = shop.checkouts[request.sites[HOME].root].store
+    found = dict(unamended(store, request.change[HOME], seal.files, request.rules))
+    said = [f"{test} is planned by {rule.id} of {rule.file}, and was changed." for test, rule in found.items()]
+    output = "\n".join([*listed(said, 30), "Amend each of these rules to say what holds now, or report `wrong_test`."])
+    return [CheckResult("earlier sheets", "red", failed=tuple(found), output=output)] if found else []
 
 
 async def _see_them_pass(shop: Workshop, request: Request, folder: str, seal: Seal) -> CheckResult:
@@ -119,11 +130,11 @@ async def _see_them_pass(shop: Workshop, request: Request, folder: str, seal: Se
 
 
 def _unmet(tests: Sequence[SealedTest], cases: list[Case]) -> Iterator[tuple[str, str]]:
-    by_name: dict[str, list[Case]] = {}
+    by_name, declared = dict[str, list[Case]](), Runs(cases)
     for case in cases:
         by_name.setdefault(case.name, []).append(case)
     for test in tests:
-        runs = by_name.get(test.name, []) if test.has_run else [c for c in cases if is_run_of(c, test.file, test.name)]
+        runs = by_name.get(test.name, []) if test.has_run else declared.of(test.file, test.name)
         if statuses := {case.status for case in runs} - {"passed"} if runs else {"absent"}:
             how = {"absent": "did not run", "skipped": "was skipped"}.get(min(statuses), "fails")
             yield test.name if test.has_run else f"{posixpath.basename(test.file)}: {test.name}", how

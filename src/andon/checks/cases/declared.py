@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from andon.checks.cases.case import Case
 from andon.checks.flags.source import Source
@@ -40,13 +40,24 @@ def _python_tests(body: list[ast.stmt]) -> Iterator[str]:
             yield from [node.name] * (not is_fixture)
 
 
-def is_run_of(case: Case, path: str, title: str) -> bool:
+class Runs:
     """One declaration may run as several tests: with parameters, as subtests, or under a title that is filled in."""
-    if case.status == "unloaded" or not case.may_be_in(path):
-        return False
-    if path.endswith((".py", ".go", ".rs")):
-        return title in (re.split(r"[\[/ ]", case.title)[0], *case.name.split("::")[-2:-1])
-    parts = [letters(part) for part in re.split(_PLACEHOLDER, title)]
-    own = letters(case.title)
-    # Some reports put the names of its groups before a test's own.
-    return own.endswith(parts[0]) if len(parts) == 1 else all(part in own for part in parts)
+
+    def __init__(self, cases: Iterable[Case]) -> None:
+        self._cases = [case for case in cases if case.status != "unloaded"]
+        self._by_function: dict[str, list[Case]] = {}
+        self._by_file: dict[str, list[tuple[str, Case]]] = {}
+        for case in self._cases:
+            for name in {re.split(r"[\[/ ]", case.title)[0], *case.name.split("::")[-2:-1]}:
+                self._by_function.setdefault(name, []).append(case)
+
+    def of(self, path: str, title: str) -> list[Case]:
+        if path.endswith((".py", ".go", ".rs")):
+            return [case for case in self._by_function.get(title, ()) if case.may_be_in(path)]
+        if path not in self._by_file:
+            self._by_file[path] = [(letters(case.title), case) for case in self._cases if case.may_be_in(path)]
+        parts = [letters(part) for part in re.split(_PLACEHOLDER, title)]
+        if len(parts) == 1:
+            # Some reports put the names of its groups before a test's own.
+            return [case for own, case in self._by_file[path] if own.endswith(parts[0])]
+        return [case for own, case in self._by_file[path] if all(part in own for part in parts)]

@@ -37,12 +37,12 @@ def _go(text: str) -> Iterator[Case]:
 
 
 def _cargo(text: str) -> Iterator[Case]:
-    panics = {
-        found[1]: found[2] for found in re.finditer(r"(?ms)^---- (.+?) stdout ----$(.*?)(?=^---- |^failures:)", text)
-    }
+    panic = r"(?ms)^---- ([^\n]+) stdout ----$(.*?)(?=^---- |^failures:|\Z)"
+    panics = {found[1]: found[2] for found in re.finditer(panic, text)}
     target = ""
     for event in lines(
-        r" ++(?:Running (?:unittests )?|Doc-tests )(\S++)(?: \(.*?([\w-]+)-\w+\))?|test (.+) \.\.\. (\w++).*", text
+        r" ++(?:Running (?:unittests )?|Doc-tests )(\S++)(?: \((?:.*/)?([\w-]+)-\w++\))?|test (.+) \.\.\. (\w++).*",
+        text,
     ):
         if event[1]:
             target = " ".join(filter(None, (event[2], event[1])))
@@ -61,7 +61,7 @@ def _unittest(text: str) -> Iterator[Case]:
     heading = r"(\w++) \(([\w.]++)\)"
     problems = {
         found[3]: (found[1], found[4])
-        for found in re.finditer(rf"(?ms)^={{70}}\n(FAIL|ERROR): {heading}(.*?)(?=^={{70}}$|^Ran \d)", text)
+        for found in re.finditer(rf"(?ms)^={{70}}\n(FAIL|ERROR): {heading}(.*?)(?=^={{70}}$|^Ran \d|\Z)", text)
     }
     # What a test prints comes between its name and its result, so only a skip is read from there.
     for listed in re.finditer(rf"(?m)^{heading}(?:\n.*?)?? \.\.\. (skipped|expected failure)?", text):
@@ -70,6 +70,7 @@ def _unittest(text: str) -> Iterator[Case]:
         if name.startswith("unittest.loader."):
             continue
         yield Case(name, _STATUSES.get(kind, "skipped"), title, message=bounded(message))
-    for found in re.finditer(r"(?ms)^ImportError: Failed to import test module: (\S++)$(.*?)(?=^={70}$|^Ran \d)", text):
+    unloaded = r"(?ms)^ImportError: Failed to import test module: (\S++)$(.*?)(?=^={70}$|^Ran \d|\Z)"
+    for found in re.finditer(unloaded, text):
         file = found[1].replace(".", "/") + ".py"
         yield Case(file, "unloaded", file=file, message=bounded(found[2]))

@@ -43,7 +43,7 @@ _OF_ANOTHER_TYPE = (
 )
 # What a test meets, in its own lines, when it uses what is not there yet.
 _NOT_THERE_YET = r"\b(?:Attribute|Type|Key|Index|NotImplemented)Error\b"
-_FRAME = r'(?m)^(?:\s*File "|\s*(?:at|❯) (?:.*[( ])?(?:file://)?)?([^\s:"()]+\.\w+)(?:", line |:)\d'  # noqa: RUF001
+_FRAME = r'(?m)^(?:[ \t]*File "|[ \t]*(?:at|❯) (?:.*[( ])?(?:file://)?)?([^\s:"()]+\.\w+)(?:", line |:)\d'  # noqa: RUF001
 
 
 class Reason(NamedTuple):
@@ -63,9 +63,11 @@ class Code:
         new_modules: Collection[str],
         new_signatures: Collection[str] = (),
     ) -> None:
-        self._files, self._new, self.new_signatures = files, new_modules, new_signatures
-        self._modules = {"/" + posixpath.splitext(path)[0].removesuffix("/__init__") for path in files}
-        self._names = {part for module in self._modules for part in module.split("/")}
+        self._new, self.new_signatures, self._by_name = new_modules, new_signatures, dict[str, list[str]]()
+        for path in files:
+            self._by_name.setdefault(posixpath.basename(path), []).append(path)
+        modules = [posixpath.splitext(path)[0].removesuffix("/__init__").split("/") for path in files]
+        self._modules, self._names = {parts[-1] for parts in modules}, {part for parts in modules for part in parts}
         named = rb'(?m)^module (\S+)|^name *= *"([^"]+)"|^\s{0,4}"name": *"([^"]+)"'
         packages = (
             b"".join(found).decode(errors="replace") for blob in manifests.values() for found in re.findall(named, blob)
@@ -79,29 +81,17 @@ class Code:
         return is_in_package or ("/" not in module and module.partition(".")[0] in self._names)
 
     def has(self, module: str) -> bool:
-        return module.isidentifier() and any(each.endswith(f"/{module}") for each in self._modules)
+        return module.isidentifier() and module in self._modules
 
     def declared(self, module: str) -> str:
         return next((each for each in self._new if stem(each) in map(stem, re.split(r"[./]|::", module))), "")
 
     def raised(self, message: str) -> bool:
         """Whether the trace passes through code that is not a test's."""
-        frames = (frame.removeprefix("./").split("/") for frame in re.findall(_FRAME, message))
-        ends = {
-            "/".join(parts[start:])
-            for parts in frames
-            if not {"node_modules", "site-packages"} & set(parts)
-            for start in range(len(parts))
-        }
-        return any(
-            not paths.role(path) and not paths.defines_checks(path) and ends & set(_endings(path))
-            for path in self._files
-        )
-
-
-def _endings(path: str) -> list[str]:
-    parts = path.split("/")
-    return ["/".join(parts[start:]) for start in range(len(parts))]
+        frames = (frame.split("/") for frame in re.findall(_FRAME, message))
+        names = {parts[-1] for parts in frames if not {"node_modules", "site-packages"} & set(parts)}
+        alike = (path for name in names for path in self._by_name.get(name, ()))
+        return any(not paths.role(path) and not paths.defines_checks(path) for path in alike)
 
 
 def stem(module: str) -> str:

@@ -1,10 +1,11 @@
 """Says of each new test whether it is proved, from a run on the base and one with the tests added."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from andon.checks.cases.case import Case
-from andon.checks.cases.declared import is_run_of
+from andon.checks.cases.declared import Runs
 from andon.checks.cases.reasons import Code, why_red
 from andon.core.seal import SealedTest, bears
 
@@ -44,21 +45,23 @@ def weigh(
         else:
             weighed.faults.append(f"{case.name}: {reason.text}.")
 
+    runs = Runs(now)
+    homes = {case: each.path for each in reversed(written) for title in each.new for case in runs.of(each.path, title)}
     # A row that is put into an existing table renumbers those after it, and they are no new tests for that.
-    red = [case for case in now if case.status in ("failed", "errored") and before.get(case.name, "passed") == "passed"]
+    red = {case for case in now if case.status in ("failed", "errored") and before.get(case.name, "passed") == "passed"}
     tables = [
-        (each.path, title)
+        runs.of(each.path, title)
         for each in written
-        for title in {*each.old}
-        if each.new.count(title) == each.old.count(title) and any(is_run_of(case, each.path, title) for case in red)
+        for title, _ in Counter(each.old).items() & Counter(each.new).items()
     ]
+    rows = {case for table in tables if not red.isdisjoint(table) for case in table}
     for case in now:
         was = before.get(case.name)
         if case.status == "unloaded" or (was and (was != "passed" or case.status == "passed")):
             continue
-        if not was and case.status in ("passed", "skipped") and any(is_run_of(case, *table) for table in tables):
+        if not was and case.status in ("passed", "skipped") and case in rows:
             continue
-        file = next((each.path for each in written for title in each.new if is_run_of(case, each.path, title)), "")
+        file = homes.get(case)
         if case.status == "skipped":
             weighed.faults.append(f"{case.name} is skipped, or expected to fail. Let it run, and fail.")
         elif case.status != "passed":
@@ -76,7 +79,7 @@ def weigh(
             )
 
     for file, old, new, _, edited in written:
-        unseen = [title for title in new if not any(is_run_of(case, file, title) for case in now)]
+        unseen = [title for title in new if not runs.of(file, title)]
         own = [reason for case, reason in excuses if case.may_be_in(file)]
         # A compiler stops at one file and runs none of its neighbours.
         reasons = own or [reason for _, reason in excuses if file.endswith((".go", ".rs"))]

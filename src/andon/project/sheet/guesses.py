@@ -16,7 +16,7 @@ _COSTLY = re.compile(
 _NEGATION = re.compile(r"\b(?:no|not|never|nothing|none|without|nor|cannot|sans|aucune?|pas|jamais|rien|ni)\b|n't")
 _CLAUSE_END = re.compile(r"[.,;:!?]|\b(?:but|and|so|then|mais|et|donc)\b")
 _NEGATION_REACH = 4
-_ADDS_A_FIELD = re.compile(r"\boptional\b.*\bfield\b|\bchamp\b.*\b(?:optionnel|facultatif)")
+_ADDS_A_FIELD = re.compile(r"\boptional\b.{0,200}\bfield\b|\bchamp\b.{0,200}\b(?:optionnel|facultatif)")
 _UNCHANGED = re.compile(r"\bunchanged\b|\binchangé", re.I)
 
 

@@ -24,6 +24,11 @@ def sheets_in(root: Path) -> list[str]:
     return sorted(str(path.relative_to(root)) for path in paths)
 
 
+def is_sheet(path: str) -> bool:
+    folder, _, name = path.rpartition("/")
+    return name in (NAME, fiche.NAME) and folder.rpartition("/")[0] == SPECS
+
+
 def folder_for(ticket: str) -> str:
     """An id that is no plain name gets a hash, so that `a/b` and `a-b` have a folder each."""
     name = re.sub(r"[^\w.-]+", "-", ticket).strip(".-")
@@ -38,26 +43,19 @@ def find_sheet(root: Path, ticket: str) -> str | None:
             return path
     for path in (path for path in paths if path.endswith(f"/{fiche.NAME}")):
         with suppress(UsageError):
-            if fiche.ticket_of(_document(root, path)) == ticket:
+            if fiche.ticket_of(_document(path, read_untrusted(root, path, MOST_BYTES))) == ticket:
                 return path
     return None
 
 
 def read_sheet(root: Path, path: str, ticket: str | None = None) -> Filed:
     """Raises UsageError if it cannot be read at all. With `ticket`, it must be that ticket's."""
-    document, folder = _document(root, path), path.rpartition("/")[0]
-    if document.tolerant:
-        filed = fiche.read(document)
-    else:
-        filed = Filed(path, document.parse(Sheet), f"{folder}/mockup.html")
-        filed.faults += [document.fault(*each).in_full().replace("\n", " ") for each in _faults(filed.sheet)]
-        if folder != (right := folder_for(filed.sheet.ticket)) and ticket in (None, filed.sheet.ticket):
-            filed.faults.append(f"{path}: the sheet of {filed.sheet.ticket} belongs in {right}/. Move it there.")
-    sheet, screen = filed.sheet, filed.sheet.screen
+    filed = parse_sheet(path, read_untrusted(root, path, MOST_BYTES))
+    sheet, screen, right = filed.sheet, filed.sheet.screen, folder_for(filed.sheet.ticket)
+    if path.endswith(f"/{NAME}") and filed.folder != right and ticket in (None, sheet.ticket):
+        filed.faults.append(f"{path}: the sheet of {sheet.ticket} belongs in {right}/. Move it there.")
     if ticket not in (None, sheet.ticket):
         filed.faults.append(f"{path}: it names the ticket {sheet.ticket}. This is the sheet of {ticket}.")
-    if len(sheet.rules) > _MOST_RULES:
-        raise UsageError(f"{path} has over {_MOST_RULES} rules.", "Split the ticket.")
     if screen:
         if not (0 < len(screen.states) <= MOST_STATES and 0 < len(screen.widths) <= _MOST_WIDTHS):
             raise UsageError(f"{path}: a screen has 1 to {MOST_STATES} states, and 1 to {_MOST_WIDTHS} widths.")
@@ -68,8 +66,21 @@ def read_sheet(root: Path, path: str, ticket: str | None = None) -> Filed:
     return filed
 
 
-def _document(root: Path, path: str) -> Document:
-    if (content := read_untrusted(root, path, MOST_BYTES)) is None:
+def parse_sheet(path: str, content: bytes | None) -> Filed:
+    """With the faults that the file shows by itself."""
+    document = _document(path, content)
+    if document.tolerant:
+        filed = fiche.read(document)
+    else:
+        filed = Filed(path, document.parse(Sheet), f"{path.rpartition('/')[0]}/mockup.html")
+        filed.faults += [document.fault(*each).in_full().replace("\n", " ") for each in _faults(filed.sheet)]
+    if len(filed.sheet.rules) > _MOST_RULES:
+        raise UsageError(f"{path} has over {_MOST_RULES} rules.", "Split the ticket.")
+    return filed
+
+
+def _document(path: str, content: bytes | None) -> Document:
+    if content is None or len(content) > MOST_BYTES:
         raise UsageError(f"{path} is not a plain file of the repository, of {MOST_BYTES >> 20} MB at most.")
     return Document.of(content, path, tolerant=path.endswith(f"/{fiche.NAME}"))
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from andon.core.seal import Rule
 from andon.core.settings import Frozen
 
 MOST_STATES = 20
@@ -77,6 +78,12 @@ class Filed(Struct):
     @property
     def folder(self) -> str:
         return self.path.rpartition("/")[0]
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        return tuple(
+            Rule(r.id, r.statement.strip(), r.tests, r.source, r.if_wrong, self.path) for r in self.sheet.rules
+        )
 
     def capture(self, state: str, width: int) -> str:
         return f"{self.mockup.rpartition('.')[0]}-{state}-{width}.png"

@@ -3,7 +3,7 @@
 from andon.core.change import is_empty
 from andon.core.errors import UsageError
 from andon.core.results import Result
-from andon.core.seal import SPECS, Rule
+from andon.core.seal import SPECS
 from andon.core.text import listed
 from andon.core.units import count
 from andon.project.sheet.reading import NAME, find_sheet, folder_for, read_sheet
@@ -41,9 +41,8 @@ async def check(context: Context, screen: bool = False) -> Result:
     if filed.undecided:
         guesses = "\n".join(f"- {guess}" for guess in filed.undecided)
         return Result("question", f"{filed.path} guesses what would be costly to undo. Is it right?\n{guesses}")
-    rules = (Rule(r.id, r.statement.strip(), r.tests, r.source, r.if_wrong, filed.path) for r in filed.sheet.rules)
     outputs = {"path": filed.path, "mockup": filed.mockup if filed.sheet.screen else ""}
-    return Result("done", count(len(filed.sheet.rules), "rule"), outputs=outputs, rules=tuple(rules))
+    return Result("done", count(len(filed.sheet.rules), "rule"), outputs=outputs, rules=filed.rules)
 
 
 async def sheet_of(context: Context) -> Filed | None:
