@@ -17,7 +17,6 @@ from andon.core.text import listed
 from andon.core.units import count
 from andon.core.values import variables
 from andon.environment.room import DependencyError
-from andon.steps.confinement import layout_of, leaving_out_later_reds
 from andon.steps.observe import NoResult, Subject
 from andon.steps.workshop import Workshop
 from andon.system.tasks import blocking
@@ -30,8 +29,11 @@ async def perform(shop: Workshop, request: Request, announce: Callable[[str], No
         return Result("red", said, checks=(CheckResult("conflicts", "red", output=said),))
     names = [check for check in request.step.check if isinstance(check, str)]
     subjects = dict(_projects_checks(shop, request.sites, request.change, names))
-    if request.is_confined and "all" in names:
-        subjects = _components_checks(shop, request, layout_of(request).up_to(request.component or "")) or subjects
+    if request.is_confined:
+        from andon.steps.confinement import layout_of, leaving_out_later_reds
+
+        folders = layout_of(request).up_to(request.component or "") if "all" in names else []
+        subjects = _components_checks(shop, request, folders) or subjects
     own = [check for check in request.step.check if not isinstance(check, str)]
     for number, check in enumerate(own, 1):
         name = request.address.path + f" {number}" * (len(own) > 1)
@@ -47,6 +49,8 @@ async def perform(shop: Workshop, request: Request, announce: Callable[[str], No
 
 def _components_checks(shop: Workshop, request: Request, folders: list[str]) -> dict[str, Subject]:
     """None unless each has its own."""
+    from andon.steps.confinement import layout_of
+
     every = [layout_of(request).checks(folder) for folder in folders]
     checks = {name: check for own in every for name, check in own.items() if all(every)}
     return {name: Subject(shop, request.sites, HOME, check, request.change) for name, check in checks.items()}
