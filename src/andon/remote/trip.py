@@ -42,6 +42,7 @@ from andon.remote.messages import (
     queue_of,
 )
 from andon.steps.workshop import under_way
+from andon.system.faults import fault_point
 from andon.system.files import write_atomically
 from andon.system.tasks import to_the_end
 
@@ -115,6 +116,7 @@ class Trip:
         if answering.exception():
             self._forget()
         answer = answering.result()
+        fault_point("answer.received")
         self._dispatcher.note_served(self._posting.offer)
         self._announce(Pulse(answer.turn, len(answer.lines), answer.lines))
         try:
