@@ -202,6 +202,11 @@ def test_a_project_that_names_no_test_is_refused_before_any_call(p, calc):
     assert "junit" in p.run(exit=2).stderr and p.runs() == {}
 
 
+def test_a_components_runner_that_names_no_test_is_not_blamed_on_the_tester(p, calc):
+    calc("test ! -e tests/test_double.py", config={"components": {"tests": {"checks": {"test": "true"}}}})
+    assert "junit" in p.run(exit=1).stdout and p.states() == {"T1": "unrunnable"} and p.roles() == ["tester"]
+
+
 def test_a_crash_after_the_proof_repeats_no_call(p, calc):
     calc()
     p.run(exit=-9, env={"ANDON_DIE_AT": "step.performed"})

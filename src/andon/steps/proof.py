@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from andon.checks.cases.case import Case
 from andon.checks.cases.declared import declared, edited
 from andon.checks.cases.reasons import Code
 from andon.checks.cases.weighing import Written, weigh
@@ -28,6 +27,7 @@ from andon.environment.room import DependencyError
 from andon.git.store import Store
 from andon.steps.action import Context
 from andon.steps.confinement import layout_of
+from andon.steps.listing import Listing
 from andon.steps.observe import NoResult, Subject
 from andon.steps.spec.rules import reread
 from andon.steps.suites import FILES, given_files, suites_of, test_suites
@@ -60,8 +60,12 @@ async def _try_first(shop: Workshop, sites: Mapping[str, Site], base: Change, st
     for check in suites:
         if (await Subject(shop, sites, HOME, check, base).list_tests()).cases:
             return
+    raise _names_none(suites)
+
+
+def _names_none(suites: Sequence[Check]) -> UsageError:
     commands = ", ".join(f"`{check.run}`" for check in suites)
-    raise UsageError(
+    return UsageError(
         f"This flow proves tests one by one, and {commands or 'the project'} names none.",
         "andon reads pytest, unittest, vitest, jest, go test and cargo test. For another runner, have it write JUnit "
         "XML, and say where in andon.yaml:\n  checks: {test: {run: COMMAND, junit: report.xml}}",
@@ -100,11 +104,15 @@ async def attempt(
         runs = [await subject.list_tests(fresh=request.fresh) for subject in subjects]
         named = [(subject, run) for subject, run in zip(subjects, runs, strict=True) if run.cases]
         old_suites, _ = given_files(suites, [each.path for each in runnable if each.existed])
-        on_base = await _as_it_was(shop, request, folder, old_suites)
+        old_runs = await _as_it_was(shop, request, folder, old_suites)
     except NoResult as doubt:
         return Result(doubt.outcome, f"The tests gave no result: {doubt.reason}.")
     except DependencyError as error:
         return Result("unproved", f"{error.cause}\n\n{error.output[-4000:]}")
+    on_base = [case for run in old_runs for case in run.cases]
+    # A component's runner is first met here. If it goes from green to red and names nothing, no tester can help.
+    if not (named or on_base) and any(r.observed.green for r in old_runs) and not all(r.observed.green for r in runs):
+        return Result("unrunnable", _names_none(given).in_full())
     code = await blocking(_code, store, before[HOME].tip.tree, new_modules, new_signatures)
     weighed = weigh(written, on_base, [case for run in runs for case in run.cases], code, expected_green)
     faults += weighed.faults
@@ -131,22 +139,22 @@ async def attempt(
     return Result("done", f"{detail}; sealed", outputs={"tests_only": not red}, seal=sealed, rules=rules)
 
 
-async def _as_it_was(shop: Workshop, request: Request, folder: str, suites: list[Check]) -> list[Case]:
+async def _as_it_was(shop: Workshop, request: Request, folder: str, suites: list[Check]) -> list[Listing]:
     """The tests with none of the ticket's work in that folder. What its work elsewhere did is not this tester's."""
     store, span = _store(shop, request), request.change[HOME]
     edits, _ = await blocking(_sides, store, request, folder)
     tree = span.start.tree if folder == "." else await blocking(store.without, span.tip.tree, edits)
     tip = span.start if tree == span.start.tree else await blocking(store.commit, tree, [span.start.commit], "Before")
     change = {name: Span(each.start, tip if name == HOME else each.start) for name, each in request.change.items()}
-    cases = list[Case]()
+    runs = list[Listing]()
     for check in suites:
         try:
-            cases += (await Subject(shop, request.sites, HOME, check, change).list_tests()).cases
+            runs.append(await Subject(shop, request.sites, HOME, check, change).list_tests())
         except NoResult:
             is_new = folder != "." and not await blocking(store.git, "ls-tree", tree, "--", folder)
             if not is_new:
                 raise
-    return cases
+    return runs
 
 
 def sheet_folders(request: Request) -> tuple[str, ...]:
