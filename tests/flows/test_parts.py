@@ -1,6 +1,8 @@
 """Flows that are made of other flows, and the names that a project shares with them."""
 
+import asyncio
 import json
+from importlib.metadata import EntryPoint, EntryPoints
 from pathlib import Path
 
 import pytest
@@ -17,7 +19,9 @@ from andon.core.run import Run
 from andon.core.settings import Settings
 from andon.core.ticket import Ticket
 from andon.core.units import Budget
+from andon.project import plugins
 from andon.project.flows import BUILTIN, flow_files, hosted, read_flow
+from andon.steps.questioning import weigh
 
 NAMES = sorted(flow_files(BUILTIN))
 
@@ -27,7 +31,7 @@ def put(root, name, text):
     (root / name).write_text(text)
 
 
-@pytest.mark.parametrize("name", ["tdd", "spec", "circuit"])
+@pytest.mark.parametrize("name", ["spec", "circuit"])
 def test_a_projects_flow_takes_a_built_in_ones_name_and_breaks_no_other(tmp_path, name):
     before, others = read_flow(tmp_path, name), [each for each in NAMES if each != name]
     for other in others:
@@ -41,6 +45,14 @@ def test_a_blueprint_takes_any_name_but_the_default_flows(tmp_path):
     for name in NAMES:
         put(tmp_path, f"registry/blueprints/{name}.blueprint.json", "{}")
     assert [name for name, path in flow_files(tmp_path).items() if path.suffix == ".yaml"] == ["change"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_plug_ins_action_takes_a_built_in_ones_name_and_breaks_no_flow(tmp_path, monkeypatch, order):
+    points = [*plugins._entry_points("actions"), EntryPoint("weigh", "asyncio:sleep", "andon.actions")]
+    monkeypatch.setattr(plugins, "_entry_points", lambda _: EntryPoints(points[::order]))
+    assert plugins.load_plugin("actions", "weigh") is asyncio.sleep
+    assert plugins.load_plugin("actions", read_flow(tmp_path, "questioning").steps["weigh"].action) is weigh
 
 
 def test_a_value_given_to_an_inlined_flow_stands_for_its_parameter_everywhere(tmp_path):

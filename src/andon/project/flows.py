@@ -16,7 +16,7 @@ from andon.project.flow_inlining import written_in
 from andon.project.flow_paths import blueprint_files, is_blueprint, shown
 from andon.project.flow_rules import GATE_OUTCOMES, MOST_STEPS_IN_ALL, Fault, check_flow, given_to_children, outputs_of
 from andon.project.needs import NEEDS, Needs
-from andon.project.plugins import load_plugin
+from andon.project.plugins import andons_own, load_plugin
 
 BUILTIN = Path(__file__).parents[1] / "builtin"
 DEFAULT_MARK = "{{default}}"
@@ -30,6 +30,10 @@ def flow_files(root: Path) -> dict[str, Path]:
     # A blueprint may have been installed from anywhere, and never becomes the default flow by its name alone.
     default = {_DEFAULT_FLOW: built_in[_DEFAULT_FLOW]}
     return built_in | blueprint_files(root) | default | _flows_in(root / ".andon")
+
+
+def _is_built_in(path: Path) -> bool:
+    return path.is_relative_to(BUILTIN.resolve())
 
 
 def _flows_in(folder: Path) -> dict[str, Path]:
@@ -167,7 +171,9 @@ class _Loader:
         for key in ("check", "accept"):
             if any(check in NEEDS for check in getattr(step, key)):
                 step = replace(step, **{key: self._needs.written_in(getattr(step, key), partial(fault, (*place, key)))})
-        if step.action:
+        if step.action and _is_built_in(within[-1]):
+            step = replace(step, action=andons_own(step.action))
+        elif step.action:
             try:
                 load_plugin("actions", step.action)
             except UsageError as error:
@@ -204,7 +210,7 @@ class _Loader:
             inner: Fault = lambda at, cause, remedy: fault((*place, *at), cause, remedy)  # noqa: E731
             return self._complete(flow, inner, (*within, within[-1]), given)
         # A built-in flow counts on its parts' steps, which a project's flow of the same name need not have.
-        known = _flows_in(BUILTIN) if within[-1].is_relative_to(BUILTIN.resolve()) else flow_files(self._root)
+        known = _flows_in(BUILTIN) if _is_built_in(within[-1]) else flow_files(self._root)
         places = (known.get(flow), within[-1].parent / flow, self._root / flow)
         path = next((each.resolve() for each in places if each and each.is_file()), None)
         if not path:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from importlib.metadata import EntryPoints
 
 Kind = Literal["actions", "agents"]
+_OWN = "andon:"
 
 
 class Plugins(Mapping[str, Any]):
@@ -31,11 +32,19 @@ class Plugins(Mapping[str, Any]):
         return len(_entry_points(self._kind).names)
 
     def __getitem__(self, name: str) -> Any:
-        entry = _entry_points(self._kind)[name]
+        entries = _entry_points(self._kind).select(name=name.removeprefix(_OWN))
+        if not entries:
+            raise KeyError(name)
+        entry = max(entries, key=lambda each: each.module.startswith("andon.") == name.startswith(_OWN))
         try:
             return entry.load()
         except Exception as error:
             raise UsageError(f"The plug-in {entry.value} cannot be loaded: {error}.", "Reinstall it.") from error
+
+
+def andons_own(action: str) -> str:
+    """A plug-in's action takes the name of a built-in one, which then answers to a longer name."""
+    return _OWN + action if len(_entry_points("actions").select(name=action)) > 1 else action
 
 
 def load_plugin(kind: Kind, name: str) -> Any:
