@@ -123,3 +123,20 @@ def test_a_drop_closes_the_request_and_leaves_the_outcome_for_later(p, forge, ho
     assert "is closed, since #1 was dropped" in p.andon("resume", "--drop", "#1").stdout
     assert forge.pulls()[only_pull(forge)]["state"] == "closed" and not forge.comments(issue)
     assert planned(p)["#1"]["state"] == "ready"
+
+
+def test_an_outage_of_git_too_is_a_pause_and_a_detached_wave_fixes_in_the_background(p, forge, host):
+    host(fixer=p.until("go") + DONE, config=BY_REQUEST)
+    p.run()
+    p.sign("T1", exit=3)
+    p.git("remote", "set-url", "origin", f"{forge.remote}-gone")
+    forge.trouble("GET", Answer(503), times=3)
+    assert "when it is back" in p.andon("merge", exit=4).stderr
+    p.git("remote", "set-url", "origin", forge.remote)
+    forge.talk(only_pull(forge), "maria", "/andon A nit.")
+    try:
+        p.andon("wave", "--detach", timeout=60)
+        p.wait_for_step("fix")
+    finally:
+        p.release("go")
+    wait_for(lambda: p.states()["T1"] != "running")

@@ -195,8 +195,9 @@ def wave(session: Session, options: WaveOptions, *, only_open: bool = False) -> 
         for project in started.bases:
             crew.follow(project)
 
-    if first == WaveEnded("finished"):
-        has_requests = any(run.has_request for backlog in current.values() for run in backlog.runs.values())
+    has_requests = any(run.has_request for backlog in current.values() for run in backlog.runs.values())
+    # Only a wave can be handed to another process, even if all it has to do is to follow them.
+    if first == WaveEnded("finished") and not (only_open and has_requests):
         return drive(session, follow) if has_requests else Outcome([], 0)
 
     async def work(crew: Crew) -> None:

@@ -11,6 +11,7 @@ from andon.core.text import listed, one_line
 from andon.core.write_ups import request_text
 from andon.engine import feedback, landing, stacking
 from andon.engine.queue import Queue
+from andon.git.command import GitError
 from andon.git.repository import Branch
 from andon.git.store import Merge, Store
 from andon.git.upstream import Upstream, request_branch
@@ -36,7 +37,7 @@ class PullRequests(Queue):
                 upstream = self._upstream(run)
                 try:
                     if (upstream.remote, upstream.base) not in fetched:
-                        await blocking(upstream.fetch)
+                        await blocking(self._fetch, run)
                         fetched.add((upstream.remote, upstream.base))
                     await self._follow(run)
                 except AndonError as error:
@@ -47,6 +48,14 @@ class PullRequests(Queue):
             for run in self._signed():
                 if not run.is_proposed:
                     await self._land_or_split([run])
+
+    def _fetch(self, run: Run) -> None:
+        try:
+            self._upstream(run).fetch()
+        except GitError:
+            # Git does not tell an outage, which is worth waiting for, from a bad login. The API does.
+            self._forge(run).probe()
+            raise
 
     def _to_follow(self) -> list[Run]:
         """A request that was sent back may be merged all the same."""
