@@ -68,6 +68,18 @@ def test_an_answer_that_names_no_usage_is_charged_by_its_size(target, cut):
     assert usage.tokens == pytest.approx(11_000, abs=20) and provider.trouble.ending == "retry-later"
 
 
+@pytest.mark.parametrize(("api", "target", "model", "prices"), WAYS)
+def test_an_answer_that_names_no_model_is_priced_by_the_one_asked_for(api, target, model, prices):
+    _, [usage] = exchange(api, target, Step(cut=0), model, padding=40_000)
+    assert usage.usd == pytest.approx(usage.tokens * prices[0] / 1e6)
+
+
+@pytest.mark.parametrize(("api", "target"), [(OpenAi, "/responses"), (Google, GENERATE)])
+def test_a_wish_cannot_hide_behind_a_second_key_of_its_name(api, target):
+    body = b'{"tools": [{"type": "mcp"}], "tools": []}'
+    assert api(Credential(api), Charges()).route("POST", target, {}, body).status == 400
+
+
 def test_a_role_s_own_cap_holds_at_the_proxy():
     for model, told in (("gpt-6.2-sol", "is spent"), ("local", "no known price")):
         provider, _ = exchange(OpenAi, "/responses", Step(usage={"input": 10_000}), model)

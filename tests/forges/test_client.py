@@ -9,7 +9,10 @@ from forges.stand_ins import Answer
 
 from andon.core.errors import UsageError
 from andon.core.settings import ForgeSettings, SandboxSettings, Settings
+from andon.core.user_settings import Channel
 from andon.engine.feedback import gather
+from andon.notices.channels import send
+from andon.notices.outbox import Notice
 from andon.project.forges import client, open_forge
 from andon.project.forges.address import find_address, find_token
 from andon.project.forges.client import ForgeBusy, ForgeError
@@ -65,6 +68,7 @@ def test_a_read_is_tried_again_and_a_write_is_not(forge, api):
         (Answer(404), "Check `forge` in andon.yaml"),
         (Answer(200, "<html>Sign in</html>"), "does not answer as this forge's API does"),
         (Answer(200, {"ok": True}), "does not answer as this forge's API does"),
+        (Answer(200, [{"id": 1}]), "gives no `number`"),
         (Answer(200, [], Link='<http://127.0.0.1/?page=1>; rel="next"'), "more than 3 pages"),
     ],
 )
@@ -91,6 +95,17 @@ def test_neither_a_link_nor_a_redirect_takes_the_token_elsewhere(forge, api):
     note = gather(api, number, "abc", ()).note
     assert "error: …" in note.text and note.by == "CI"
     assert [asked.headers.get("Authorization") for asked in forge.asked_of_storage] == [None]
+
+
+@pytest.mark.parametrize("scheme", ["http", "socks5"])
+def test_a_token_for_this_machine_goes_to_no_proxy(forge, repository, monkeypatch, scheme):
+    monkeypatch.setenv("ALL_PROXY", forge.storage.url.replace("http", scheme))
+    for name, value in forge.env.items():
+        monkeypatch.setenv(name, value)
+    open_forge(repository, Settings(forge=ForgeSettings(**forge.config))).probe()
+    forge.trouble("POST", Answer(200))
+    send(Channel(webhook=forge.url, token=forge.token), Notice("ends", "Title", "Text"))
+    assert len(forge.asked) == 2 and not forge.asked_of_storage
 
 
 @on_stand_ins

@@ -2,14 +2,15 @@
 
 import pytest
 from forges.every import BY_REQUEST, only_pull
-from support.project import wait_for
+from support.project import WRITE, report, wait_for
 
 
 def test_a_merge_elsewhere_is_none_and_one_with_others_work_says_so(p, forge, host, clone):
-    host(config=BY_REQUEST)
-    issue = forge.issue("Count words")
+    host(builder=WRITE + report(summary="Done. [CI skip]"), config=BY_REQUEST)
+    issue = forge.issue("Count words [skip ci]")
     p.andon("run", "#1", exit=3)
     p.sign("#1", exit=3)
+    assert "[" not in forge.git("log", "-1", "--format=%B", "andon/issue-1") + forge.pulls()[only_pull(forge)]["body"]
     forge.git("branch", "release", "main")
     forge.items[only_pull(forge)].base = "release"
     forge.squash(only_pull(forge))
@@ -23,7 +24,8 @@ def test_a_merge_elsewhere_is_none_and_one_with_others_work_says_so(p, forge, ho
     other.git("push", "-q", "origin", "andon/issue-1")
     forge.squash(max(forge.pulls()))
     assert "changes that nobody signed" in p.andon("merge").stdout and p.states() == {"#1": "merged"}
-    assert len(forge.comments(issue)) == 1
+    (told,) = forge.comments(issue)
+    assert "nobody signed" in told and "Signed by" not in told
 
 
 @pytest.mark.parametrize("forge", ["gitea"], indirect=True)

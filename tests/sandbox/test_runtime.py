@@ -135,3 +135,12 @@ def test_on_macos_strays_are_told_by_their_sandbox():
     for process in processes:
         process.terminate()
     assert [process.wait() for process in processes] == [-signal.SIGKILL, -signal.SIGTERM, -signal.SIGTERM]
+
+
+def test_a_runtime_that_never_answers_is_ended(tmp_path, monkeypatch):
+    (tmp_path / "package.json").write_text('{"version": "1"}')
+    (node := tmp_path / "node").write_text("#!/bin/sh\nread line; exec cat 3>&1 >&2\n")
+    node.chmod(0o755)
+    monkeypatch.setattr(runtime_package, "_PATIENCE", 0.2)
+    with pytest.raises(OSError, match="no answer"):
+        runtime_package.Package(str(node), tmp_path).wrap({}, "true")

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from andon.agents.agent import Reply
+from andon.core.text import one_line
 from andon.sandbox.job import Exit
 from andon.system.files import remove
 
@@ -40,8 +41,3 @@ def crashed(ended: Exit) -> Reply:
 def describe_tool(name: str, arguments: Mapping[str, object]) -> str:
     subject = next((arguments[key] for key in _SUBJECTS if key in arguments), "")
     return one_line(f"{name} {subject}", 120)
-
-
-def one_line(text: str, limit: int) -> str:
-    line = " ".join(text[: limit * 4].split())
-    return line if len(line) <= limit else line[: limit - 1] + "…"

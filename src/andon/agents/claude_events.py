@@ -9,8 +9,9 @@ import msgspec
 from msgspec import Struct
 
 from andon.agents.agent import Reply
-from andon.agents.calls import describe_tool, one_line
+from andon.agents.calls import describe_tool
 from andon.agents.provider import no_credit
+from andon.core.text import one_line
 from andon.core.units import Usage
 from andon.sandbox.job import Exit
 

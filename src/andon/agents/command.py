@@ -11,6 +11,7 @@ from andon.agents import calls
 from andon.agents.agent import Call, Launch, Launcher, Reply, Watcher
 from andon.core.errors import UsageError
 from andon.core.settings import AgentSettings
+from andon.core.text import one_line
 from andon.system.files import read_untrusted
 
 REPORT, SCHEMA = "report.json", "schema.json"
@@ -30,7 +31,7 @@ class CommandAgent:
                 f"the agent program '{program}' is missing or not executable",
                 "Install it, or correct `command` under `agents` in andon.yaml.",
             )
-        return calls.one_line(shlex.join(self._argv), 80)
+        return one_line(shlex.join(self._argv), 80)
 
     def model_name(self, model: str) -> str:
         return self._models.get(model, model)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import msgspec
 
 from andon.agents.agent import Reply
-from andon.agents.metering import Document, Tally, fields
+from andon.agents.metering import Document, Tally, fields, parse_request
 from andon.agents.prices import Counts
 from andon.agents.provider import ModelApi, Wish
 
@@ -40,7 +40,7 @@ class Google(ModelApi):
     tally = _Tally
 
     def wishes(self, body: bytes) -> Iterator[Wish]:
-        for key, value in fields(msgspec.json.decode(body, type=Document), _OPAQUE):
+        for key, value in fields(parse_request(body), _OPAQUE):
             if key == "tools":
                 # Google takes one value for a list of one.
                 tools = msgspec.convert(value if isinstance(value, list) else [value or {}], list[Document])

@@ -1,5 +1,6 @@
 """What providers' answers have in common: JSON documents, alone or as server-sent events, that count tokens."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
@@ -20,6 +21,17 @@ def parse(text: bytes) -> Document:
     with suppress(ValueError, RecursionError):
         return msgspec.json.decode(text, type=Document)
     return {}
+
+
+def parse_request(body: bytes) -> Document:
+    """Raises ValueError, also for a key that stands twice: a provider may read the value that was not looked at."""
+
+    def unique(pairs: list[tuple[str, Any]]) -> Document:
+        if len(document := dict(pairs)) < len(pairs):
+            raise ValueError("a key stands twice")
+        return document
+
+    return msgspec.convert(json.loads(body.decode(), object_pairs_hook=unique), Document)
 
 
 def fields(document: object, opaque: Collection[str] = ()) -> Iterator[tuple[str, Any]]:
@@ -46,10 +58,12 @@ class Tally(ABC):
     @abstractmethod
     def see(self, document: Document) -> None: ...
 
-    def usage(self, request_size: int) -> Usage:
-        """A cut stream never reaches its last figures, and some servers give none: those are estimated."""
-        counts = self.counts if any(self.counts) else Counts(request_size // _CHARACTERS_PER_TOKEN)
-        return priced(self.model, counts._replace(output=counts.output + self.uncounted // _CHARACTERS_PER_TOKEN))
+    def usage(self, target: str, request: bytes) -> Usage:
+        """A cut stream never reaches its last figures, and some servers give none: the request stands in for them."""
+        counts = self.counts if any(self.counts) else Counts(len(request) // _CHARACTERS_PER_TOKEN)
+        # Google's models are named in the path.
+        model = self.model or str(parse(request).get("model") or target)
+        return priced(model, counts._replace(output=counts.output + self.uncounted // _CHARACTERS_PER_TOKEN))
 
 
 class DocumentMeter:

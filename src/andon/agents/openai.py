@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import msgspec
 
 from andon.agents.agent import Reply
-from andon.agents.metering import Document, Tally, fields
+from andon.agents.metering import Document, Tally, fields, parse_request
 from andon.agents.prices import Counts
 from andon.agents.provider import ModelApi, Wish, no_credit
 from andon.core.values import dig
@@ -42,7 +42,7 @@ class OpenAi(ModelApi):
     tally = _Tally
 
     def wishes(self, body: bytes) -> Iterator[Wish]:
-        request = msgspec.json.decode(body, type=Document)
+        request = parse_request(body)
         yield from ((f"`{key}`", None) for key in _UNSEEN_WORK if request.get(key))
         if "web_search_options" in request or _SEARCHING_MODEL.search(str(request.get("model"))):
             yield "a web search", "web_search"

@@ -10,13 +10,14 @@ from typing import ClassVar
 import msgspec
 
 from andon.agents.agent import Call, Reply, Watcher
-from andon.agents.calls import describe_tool, one_line
+from andon.agents.calls import describe_tool
 from andon.agents.cli import Cli
 from andon.agents.logins import Credential
 from andon.agents.metering import Document, parse
 from andon.agents.provider import ModelApi
 from andon.core.errors import UsageError
 from andon.core.settings import AgentSettings
+from andon.core.text import one_line
 from andon.core.units import Budget, Usage
 from andon.sandbox.job import Exit
 from andon.system.files import write_atomically

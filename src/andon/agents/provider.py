@@ -10,8 +10,8 @@ from typing import ClassVar, Protocol
 import msgspec
 
 from andon.agents.agent import Reply, Watcher
-from andon.agents.calls import one_line
 from andon.agents.metering import Document, DocumentMeter, Tally
+from andon.core.text import one_line
 from andon.core.units import Budget, Usage
 from andon.sandbox.job import Answer, Forward, Headers, Meter
 
@@ -60,8 +60,8 @@ class ModelApi(ABC):
         """What went wrong with the last request, for a program that then gives up."""
         self.metered = Usage()
         self._login, self._watcher, self._tools, self._url = login, watcher, tools, url
-        self._unanswered: list[int] = []
-        """The billed size of each request, which an answer that names no usage is charged by."""
+        self._unanswered: list[tuple[str, bytes]] = []
+        """Each request's target and billed body, which an answer that names no usage or model is charged by."""
         self._failures = 0
 
     @abstractmethod
@@ -86,7 +86,7 @@ class ModelApi(ABC):
             except LoginLapsed as lapse:
                 self._refuse(Reply("login", detail=str(lapse)))
             else:
-                self._unanswered.append(len(body) * is_billed)
+                self._unanswered.append((target, body if is_billed else b""))
                 self.trouble = Reply("retry-later", detail=f"{self._place} cannot be reached, or hung up")
                 return forward
         # The one status that clients do not retry.
@@ -99,7 +99,7 @@ class ModelApi(ABC):
     def meter(self, status: int, headers: Headers) -> Meter:
         if status == 401:
             self._refuse(Reply("login", detail=self._login.refused()))
-        asked = self._unanswered.pop() if self._unanswered else 0
+        target, body = self._unanswered.pop() if self._unanswered else ("", b"")
         tally, errors = self.tally(), list[Document]()
 
         def see(document: Document) -> None:
@@ -112,7 +112,7 @@ class ModelApi(ABC):
 
         def done() -> None:
             has_failed = status >= 300 or bool(errors)
-            usage = tally.usage(0 if has_failed else asked)
+            usage = tally.usage(target, b"" if has_failed else body)
             if usage.tokens or usage.cache_reads:
                 self.metered += usage
                 self._watcher.spent(usage)

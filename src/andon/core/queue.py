@@ -11,7 +11,7 @@ from andon.core.results import CheckResult
 from andon.core.run import Run
 from andon.core.seal import SHEET, TESTS
 from andon.core.standing import Standing
-from andon.core.text import closing_nothing, commit_message
+from andon.core.text import closing_nothing, commit_message, skipping_nothing
 
 MOST_MENDS = 2
 """How often a change that the queue returns under a grant goes to a fix before it waits for a human."""
@@ -64,7 +64,7 @@ def landing_message(run: Run, repository: str) -> str:
     if signature.overrule:
         trailers["Andon-Overruled"] = signature.overrule
     body = f"{closing_nothing(_summaries(run))}\n\nCloses {run.ticket.id}" if run.ticket.issue else _summaries(run)
-    return commit_message(run.ticket.title, body, trailers)
+    return commit_message(run.ticket.title, skipping_nothing(body), trailers)
 
 
 def _summaries(run: Run) -> str:

@@ -15,6 +15,7 @@ _FORGED_TRAILER = re.compile(r"(?i)\b(andon)-(?=[\w-]+\s*:)")
 _CLOSES = re.compile(
     r"(?i)\b((?:clos|fix|resolv|implement|reopen)[a-z]{0,3}:?\s+(?:issues?\s+)?)([\w./-]{0,200}[#!]\d+|https?://\S+)"
 )
+_SKIPS = re.compile(r"(?i)\[(skip[ _-]\w+|\w+[ _-]skip|no ci)\]")
 _ENDS_A_MESSAGE = re.compile(r"(?m)^(?=---|#|Conflicts:)")
 
 
@@ -35,6 +36,11 @@ def visible(text: str, keep: str = "\t\n") -> str:
 def closing_nothing(text: str) -> str:
     """In a commit or a title, `fixes #3` would have the forge close that issue. `fixes (#3)` does not."""
     return _CLOSES.sub(r"\1(\2)", text)
+
+
+def skipping_nothing(text: str) -> str:
+    """Anywhere in a commit's message, `[skip ci]` would switch the forge's CI off."""
+    return _SKIPS.sub(r"(\1)", text)
 
 
 def one_line(text: str, width: int = 0) -> str:

@@ -11,7 +11,7 @@ from andon.core.change import HOME, Flag
 from andon.core.evidence import cautions, current_review, write_up
 from andon.core.fallbacks import cli_and_model
 from andon.core.run import Run
-from andon.core.text import escaped, fenced, listed, one_line
+from andon.core.text import escaped, fenced, listed, one_line, skipping_nothing
 from andon.core.ticket import issue_number
 from andon.core.units import cost, count
 
@@ -54,7 +54,9 @@ def outcome_text(run: Run) -> str:
     account = [report.summary if report else ""]
     if not run.landing:
         return f"andon has worked on this, and there was nothing to land.\n\n{_block(account) * any(account)}"
-    facts = [f"Base: {run.sites[HOME].base}", f"Signed by: {run.signature.signer}" if run.signature else ""]
+    signed = f"Signed by: {run.signature.signer}" if run.signature else ""
+    is_altered = run.request and run.request.fingerprint != run.fingerprint
+    facts = [f"Base: {run.sites[HOME].base}", "It has changes that nobody signed." if is_altered else signed]
     through = f", through {run.request.url}" if run.request else ""
     return f"andon's change for this is merged as {run.landing.commits[HOME]}{through}\n\n{_block(account + facts)}"
 
@@ -75,7 +77,8 @@ def _review(run: Run) -> Iterator[str]:
 
 
 def _block(lines: Sequence[str]) -> str:
-    whole = escaped("\n".join(filter(None, lines)).replace("\r\n", "\n"))
+    # A squash may take the description for its message.
+    whole = skipping_nothing(escaped("\n".join(filter(None, lines)).replace("\r\n", "\n")))
     # A forge wraps no line of a code block.
     text = "\n".join(textwrap.fill(line, _WIDTH, break_on_hyphens=False) for line in whole[:_LONGEST_BLOCK].split("\n"))
     # GitLab's reader of quick actions knows fewer fences than its Markdown does.

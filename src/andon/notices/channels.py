@@ -10,10 +10,11 @@ from typing import Any
 import httpx
 import msgspec
 
-from andon.core.errors import AndonError
+from andon.core.errors import AndonError, LaunchError
 from andon.core.text import one_line
 from andon.core.user_settings import Channel
 from andon.notices.outbox import Notice
+from andon.sandbox.outbound import open_client
 from andon.system.commands import run_users_command
 
 _TIMEOUT = 30
@@ -39,10 +40,12 @@ def send(channel: Channel, notice: Notice) -> None:
     headers = {"Authorization": f"Bearer {channel.token}"} if channel.token else {}
     try:
         request = _request(channel, notice)
-        with httpx.stream("POST", **request, headers=headers, timeout=_TIMEOUT) as response:
+        with open_client(headers=headers, timeout=_TIMEOUT).stream("POST", **request) as response:
             status, wait = response.status_code, response.headers.get("Retry-After", "")
     except (httpx.InvalidURL, UnicodeError):
         raise Undelivered("is not a valid address") from None
+    except LaunchError as error:
+        raise Undelivered(f"could not be reached: {error.cause}") from None
     except httpx.HTTPError as error:
         raise Undelivered(f"could not be reached ({type(error).__name__})", retry_after=0) from None
     if not response.is_success:

@@ -6,7 +6,7 @@ from functools import cache
 from urllib.parse import urlsplit
 
 from andon.core.errors import UsageError
-from andon.core.text import closing_nothing, escaped, fenced, one_line
+from andon.core.text import closing_nothing, escaped, fenced, one_line, skipping_nothing
 from andon.core.ticket import PRIORITIES, Ticket, read_priority
 from andon.project.forges.forge import Forge, Issue, Person
 
@@ -81,7 +81,7 @@ class Issues:
         ranks = (read_priority(found[1] or found[2]) for found in map(_PRIORITY.fullmatch, issue.labels) if found)
         ticket = Ticket(
             name,
-            closing_nothing(one_line(issue.title, _LONGEST_TITLE)),
+            skipping_nothing(closing_nothing(one_line(issue.title, _LONGEST_TITLE))),
             text if is_insiders else _as_report(issue.author, text),
             after=(*(f"#{number}" for number in after), *(other.id for other in foreign)),
             priority=max(ranks, default=0),

@@ -1,17 +1,14 @@
 """Carries a job's requests to its model provider, which adds the credential and reads the usage."""
 
-import functools
 import hmac
-import os
-import ssl
 from collections.abc import Callable, Iterable
 from contextlib import AsyncExitStack, aclosing, closing
 
 import h11
 import httpx
 
-from andon.sandbox.destinations import upstream_proxy
 from andon.sandbox.job import Answer, Forward, Provider
+from andon.sandbox.outbound import proxy_for, trust
 from andon.sandbox.wire import Client, Streams
 
 LARGEST_REQUEST = 64 << 20
@@ -77,9 +74,8 @@ class Relay:
 
     def _client(self, url: httpx.URL) -> httpx.AsyncClient:
         if url.host not in self._clients:
-            proxy = upstream_proxy(url.scheme, url.host)
             self._clients[url.host] = httpx.AsyncClient(
-                proxy=proxy.geturl() if proxy else None, verify=_trust(), timeout=_TIMEOUT, trust_env=False
+                proxy=proxy_for(url), verify=trust(), timeout=_TIMEOUT, trust_env=False
             )
             self._stack.push_async_callback(self._clients[url.host].aclose)
         return self._clients[url.host]
@@ -87,7 +83,7 @@ class Relay:
 
 async def warm_up() -> None:
     """httpx imports its transport when it is first used, which the first request should not wait for."""
-    await httpx.AsyncClient(verify=_trust(), trust_env=False).aclose()
+    await httpx.AsyncClient(verify=trust(), trust_env=False).aclose()
 
 
 async def _read_body(client: Client) -> bytes | None:
@@ -103,12 +99,3 @@ async def _read_body(client: Client) -> bytes | None:
 def _end_to_end(fields: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
     headers = {name.decode().lower(): value.decode("latin-1") for name, value in fields}
     return {name: value for name, value in headers.items() if name not in _OF_ONE_CONNECTION}
-
-
-@functools.cache
-def _trust() -> ssl.SSLContext:
-    context = httpx.create_ssl_context()
-    # Where users of agent CLIs keep their company's certificate.
-    if os.path.isfile(extra := os.environ.get("NODE_EXTRA_CA_CERTS", "")):
-        context.load_verify_locations(extra)
-    return context

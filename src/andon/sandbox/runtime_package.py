@@ -8,6 +8,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 import weakref
 from collections.abc import Mapping
@@ -17,6 +18,7 @@ from pathlib import Path
 from andon.sandbox import diagnosis
 
 OLDEST = (0, 0, 78)
+_PATIENCE = 120
 
 
 class Package:
@@ -33,17 +35,24 @@ class Package:
         with self._turn:
             if not self._process or self._process.poll() is not None:
                 # The runtime forbids editors' and shells' settings under its own folder, which must be no workspace.
-                pipe = subprocess.PIPE
+                # Its warnings go to a file, since they would fill a pipe.
+                pipe, self._said = subprocess.PIPE, tempfile.TemporaryFile()  # noqa: SIM115
                 self._process = subprocess.Popen(
-                    self._command, cwd=self._folder, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+                    self._command, cwd=self._folder, stdin=pipe, stdout=pipe, stderr=self._said, start_new_session=True
                 )
                 weakref.finalize(self, self._process.communicate)
+                weakref.finalize(self, self._said.close)
             assert self._process.stdin and self._process.stdout
+            (watchdog := threading.Timer(_PATIENCE, self._process.kill)).start()
             with suppress(BrokenPipeError):
                 self._process.stdin.write(json.dumps({"settings": settings, "command": command}).encode() + b"\n")
                 self._process.stdin.flush()
-            if not (line := self._process.stdout.readline()):
-                raise OSError(self._process.communicate()[1].decode(errors="replace").strip()[-1000:])
+            line = self._process.stdout.readline()
+            watchdog.cancel()
+            if not line:
+                self._process.communicate()
+                self._said.seek(0)
+                raise OSError(self._said.read().decode(errors="replace").strip()[-1000:] or "it gave no answer")
         if "error" in (answer := json.loads(line)):
             raise OSError(answer["error"])
         return shlex.split(answer["command"])

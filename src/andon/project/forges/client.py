@@ -9,6 +9,7 @@ import httpx
 
 from andon.core.errors import AndonError
 from andon.core.text import one_line
+from andon.sandbox.outbound import open_client
 
 _TRIES, _LONGEST_WAIT, _TIMEOUT = 3, 30, 30
 _MOST_PAGES, _LOG_TAIL, _LONGEST_LOG = 200, 200_000, 50 << 20
@@ -30,7 +31,7 @@ class Client:
         self._api, self._repository, self._token, self._login = api, repository, token, login
         self._host, self._quiet_until = httpx.URL(api).netloc.decode(), 0.0
         # httpx takes this header, and no other, off a request that is redirected to another host.
-        self._http = httpx.Client(headers={"Authorization": f"Bearer {token}", "User-Agent": "andon"}, timeout=_TIMEOUT)
+        self._http = open_client(headers={"Authorization": f"Bearer {token}", "User-Agent": "andon"}, timeout=_TIMEOUT)
 
     def get(self, path: str, absent: Collection[int] = (), **query: Any) -> Any:
         """None for a status in `absent`."""
@@ -124,8 +125,14 @@ class Client:
         )
 
     def _json(self, response: httpx.Response) -> Any:
+        no_api = self._no_api
+
+        class Fields(dict[str, Any]):
+            def __missing__(self, name: str) -> None:
+                raise no_api(f"{response.url.path} gives no `{name}`")
+
         try:
-            return response.json()
+            return response.json(object_hook=Fields)
         except ValueError:
             raise self._no_api() from None
 
@@ -135,8 +142,9 @@ class Client:
             raise self._no_api()
         return items
 
-    def _no_api(self) -> ForgeError:
-        return ForgeError(f"{self._api} does not answer as this forge's API does.", "Check `forge` in andon.yaml.")
+    def _no_api(self, how: str = "") -> ForgeError:
+        cause = f"{self._api} does not answer as this forge's API does."
+        return ForgeError(cause, "Check `forge` in andon.yaml.", output=how)
 
     def _scrubbed(self, text: str) -> str:
         return text.replace(self._token, "…")
