@@ -5,8 +5,9 @@ import shlex
 
 import pytest
 from playwright.sync_api import expect
-from support.project import DONE, REFUSE, WRITE, finding, report
+from support.project import DONE, REFUSE, WRITE, finding, report, wait_for
 
+from andon.board import drafts
 from andon.core.events import StepFinished, StepStarted
 from andon.core.results import Address, Capture, Result
 from andon.engine.records import Records
@@ -23,6 +24,10 @@ def press(page, *keys):
         page.keyboard.press(key)
 
 
+def read_to_the_end(page):
+    page.locator("#enough").evaluate("(end) => end.scrollIntoView()")
+
+
 def open_first(page, board):
     page.goto(board.link)
     press(page, "n")
@@ -33,7 +38,7 @@ def test_a_change_is_read_commented_on_revised_and_signed(p, serve, page, audit)
     p.commit({"shapes.py": OLD})
     p.configure(builder=BUILD, reviewer=MINOR, fixer="echo 'UNIT = 1' >> shapes.py\n" + DONE)
     p.run()
-    page.goto(serve().link)
+    page.goto((board := serve()).link)
     expect(page.locator(".row")).to_contain_text("+2 −1 in 2 files")
     expect(page.locator(".row .chip.bad")).to_have_count(1)
     assert "secret" not in page.url
@@ -58,11 +63,16 @@ def test_a_change_is_read_commented_on_revised_and_signed(p, serve, page, audit)
     page.keyboard.insert_text("Name the unit")
     audit()
 
-    page.reload()
-    expect(page.locator(".draft textarea")).to_have_count(2)
-    press(page, "r")
-    expect(page.locator(".drafts li")).to_have_count(2)
+    press(page, "Escape", "r")
     page.keyboard.insert_text("--two things")
+    wait_for(lambda: "--two things" in drafts.kept(p.state).values())
+    # This is all that a board on another port would have.
+    page.evaluate("localStorage.clear()")
+    page.goto(f"{page.url}?secret={board.secret}")
+    expect(page.locator(".draft textarea")).to_have_count(2)
+    press(page, "End", "r")
+    expect(page.locator(".drafts li")).to_have_count(2)
+    expect(page.locator("dialog textarea")).to_have_value("--two things")
     audit()
     press(page, "Control+Enter")
     expect(page.locator("#toast")).to_have_text("T1 is sent back.")
@@ -75,11 +85,13 @@ def test_a_change_is_read_commented_on_revised_and_signed(p, serve, page, audit)
     expect(page.locator("#since .add")).to_have_text(re.compile("UNIT = 1"))
     expect(page.locator(".draft")).to_have_count(0)
     fingerprint = page.locator("#verdict > code").inner_text()
+    read_to_the_end(page)
     page.keyboard.type("some stray words\n")
     expect(page.locator("dialog[open] form")).not_to_have_attribute("aria-busy", "true")
     press(page, "Control+Enter")
     expect(page.get_by_text("Nothing waits for you")).to_be_visible()
     assert f"Andon-Change: {fingerprint}" in p.git("log", "-1", "main")
+    assert not drafts.kept(p.state)
 
 
 def test_a_stale_page_keeps_its_diff_and_cannot_sign(p, serve, page):
@@ -122,7 +134,12 @@ def test_a_long_diff_is_signed_against_a_refusal_and_a_blocked_landing_is_told(p
     p.write({"T1.txt": "mine\n"})
     open_first(page, serve())
     expect(page.locator(".l .keyword")).to_have_count(450)
-    press(page, "s")
+    press(page, "j", "j", "s", "Control+Enter")
+    expect(page.locator("#toast")).to_contain_text("more to read")
+    assert "not been shown" in p.andon("approve", "T1", "--overrule", "Unseen", exit=1).stderr
+    read_to_the_end(page)
+    press(page, "j", "j", "s")
+    assert int(page.locator(".cursor i").last.inner_text()) > 400
     page.keyboard.insert_text("The unit is right")
     press(page, "Control+Enter")
     expect(page.locator("#notices")).to_contain_text("T1.txt")

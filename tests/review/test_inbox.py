@@ -33,6 +33,14 @@ def test_namesakes_in_two_projects_are_signed_by_fingerprint_and_land_later(p, s
     assert "T1.txt" in p.files() & other.files() and not inbox.items(session)
 
 
+def test_a_change_sent_back_unfinished_shows_its_revision_and_is_still_to_be_read(p, session):
+    p.configure(fixer=APPEND + DONE)
+    p.run()
+    p.andon("revise", "T1", "--note", "Say more", exit=3)
+    revision = inbox.dossier(session, "T1").revision
+    assert [file.added for file in revision.files] == [1] and not revision.was_read
+
+
 def test_a_revision_leaves_out_what_the_base_brought(p, session):
     p.configure(fixer=APPEND + DONE)
     p.run()

@@ -101,6 +101,19 @@ def test_answering_overruling_and_rejecting(p, review):
     assert p.show("T2")["signature"]["overrule"] == "It is dead code"
 
 
+def test_a_paused_run_is_topped_up_and_unsent_words_are_handed_back(p, review):
+    builder = "touch red\n" + report(usage={"tokens": 800_000})
+    p.configure(check="test ! -e red", builder=builder, fixer="mv red ok\n" + DONE)
+    p.run(exit=4)
+    terminal = review()
+    terminal.type("G", then="ready to top-up")
+    terminal.type("c", then="› +300k")
+    terminal.type("\r", then="to sign")
+    terminal.type("nrHalf a thought\x03q")
+    assert terminal.exit_code() == 0 and "You wrote: Half a thought" in terminal.text
+    assert p.states() == {"T1": "waiting"}
+
+
 def test_a_locked_key_gets_the_terminal_to_ask_for_its_passphrase(p, review):
     key = p.home / "key"
     subprocess.run([need("ssh-keygen"), "-q", "-t", "ed25519", "-a", "1", "-N", "open sesame", "-f", key], check=True)

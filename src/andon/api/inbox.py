@@ -13,15 +13,16 @@ from andon.api.diff import FileDiff, files_of
 from andon.api.reading import Reading, read
 from andon.api.sections import Section, sections
 from andon.api.session import Session
+from andon.api.watching import Way
 from andon.core.change import Change, Snapshot, Span
-from andon.core.events import Shown, Signed
+from andon.core.events import Revised, Shown, Signed
 from andon.core.standing import Standing
 from andon.core.stops import ENDED
 from andon.git.command import GitError
 
 Kind = Literal["sign", "question", "stopped", "paused", "interrupted", "signed", "landed"]
 """`landed` still needs a push, or turned CI red."""
-Action = Literal["sign", "overrule", "answer", "revise", "reject"]
+Action = Literal["sign", "overrule", "answer", "revise", "reject", "resume", "top-up"]
 _ORDER = ("sign", "question", "stopped", "paused", "interrupted", "signed", "landed")
 
 
@@ -42,6 +43,8 @@ class Revision(Struct, frozen=True):
     files: tuple[FileDiff, ...]
     base_moved: bool
     """If what was read conflicts with the newer base, the old side of `files` has the conflict markers."""
+    was_read: bool
+    """Otherwise it was sent back before anyone had got to its end, and the whole change is still to be read."""
 
 
 class Dossier(Struct, frozen=True):
@@ -71,14 +74,15 @@ def dossier(session: Session, ticket: str) -> Dossier:
     """Of any run, whether or not it waits. It records nothing."""
     reading = read(session, ticket)
     run, is_edited = reading.run, reading.fingerprint != reading.run.fingerprint
+    command = (status.resume_command if is_edited else status.next_step)(session, reading.standing)
     return Dossier(
         session.name(run.project, run.ticket.id),
         reading,
         sections(reading),
         files_of(session.checkouts, run.sites, reading.content),
         _revision(session, reading),
-        _actions(reading.standing, is_edited),
-        status.resume_command(session, reading.standing) if is_edited else status.next_step(session, reading.standing),
+        (*_ways_on(reading.standing, command), *_actions(reading.standing, is_edited)),
+        command,
     )
 
 
@@ -89,6 +93,12 @@ def _kind(standing: Standing) -> Kind:
         case "stopped" | "paused" | "interrupted" | "signed":
             return standing.state
     return "landed"
+
+
+def _ways_on(standing: Standing, command: str | None) -> tuple[Action, ...]:
+    if not (way := Way.of(command)) or standing.is_active:
+        return ()
+    return ("top-up",) if way.top_up else ("resume",) if way.verb == "resume" else ()
 
 
 def _actions(standing: Standing, is_edited: bool) -> tuple[Action, ...]:
@@ -106,12 +116,15 @@ def _actions(standing: Standing, is_edited: bool) -> tuple[Action, ...]:
 
 def _revision(session: Session, reading: Reading) -> Revision | None:
     """The reading of this very content does not count, so the answer is the same after `mark_shown`."""
-    contents, last = dict[str, Change](), None
+    contents, last_read, sent_back = dict[str, Change](), None, None
     for run, event, at in session.records.runs.replay(reading.run.id):
         contents[run.fingerprint] = dict(run.change)
         is_read = isinstance(event, Shown) or (isinstance(event, Signed) and not event.grant)
         if is_read and event.fingerprint != reading.fingerprint:
-            last = event.fingerprint, at
+            last_read = event.fingerprint, at
+        elif isinstance(event, Revised) and run.fingerprint != reading.fingerprint:
+            sent_back = run.fingerprint, at
+    last = last_read or sent_back
     before = contents.get(last[0]) if last else None
     if not last or not before or all(span.is_empty for span in before.values()):
         return None
@@ -125,4 +138,5 @@ def _revision(session: Session, reading: Reading) -> Revision | None:
     except GitError:
         # Git has pruned what was read. The whole diff is still there.
         return None
-    return Revision(*last, files, any(before[name].start.tree != span.start.tree for name, span in now.items()))
+    base_moved = any(before[name].start.tree != span.start.tree for name, span in now.items())
+    return Revision(last[0], last[1], files, base_moved, bool(last_read))

@@ -62,6 +62,13 @@ class Way(Struct):
             words[-2:] = [f"--budget={whose}{is_own}"]
         return cls(command, "top-up" if top_up else words[0] if program == "andon" else program, words, top_up)
 
+    def typed(self, amount: str) -> list[str]:
+        return [*self.words[:-1], self.words[-1] + more(amount)] if self.top_up else self.words
+
+
+def more(amount: str) -> str:
+    return f"+{amount.strip().removeprefix('+')}"
+
 
 class Watched(Struct):
     run: Run

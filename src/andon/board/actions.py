@@ -10,8 +10,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from andon.api import inbox, reading, signing, steering, watching
+from andon.api import inbox, reading, signing, status, steering, watching
 from andon.api.session import Session, in_agent_shell
+from andon.board import drafts
 from andon.board.desk import Desk
 from andon.core import events as e
 from andon.core.errors import AndonError, Refusal, UsageError, in_words
@@ -43,6 +44,7 @@ class Form(Struct):
     budget: str = ""
     jobs: str = ""
     draws: str = ""
+    key: str = ""
 
 
 class Deed(Struct):
@@ -75,7 +77,8 @@ def _on_run(desk: Desk, form: Form, run: str, verb: str) -> Deed:
             return Deed()
         case "sign":
             signing.sign(session, run, form.fingerprint, overrule=form.overrule)
-            return errand("is signed.", None, "merge")
+            signed = watching.standing_of(session, run)
+            return errand(f"is signed. {status.detail(session, signed) or ''}".strip(), None, "merge")
         case "revise":
             note = "\n\n".join(filter(None, [form.text.strip(), *map(str, form.comments)]))
             return errand("is sent back.", e.Revised, "revise", run, f"--note={_worded(note)}")
@@ -102,7 +105,7 @@ def _on_wave(desk: Desk, form: Form, wave: str, verb: str) -> Deed:
             steering.stop(session, wave)
             return Deed(f"{wave} stops once its calls under way have finished.")
         case "top-up":
-            words = ["resume", f"--budget={_more(form)}", "--", wave]
+            words = ["resume", f"--budget={watching.more(form.budget)}", "--", wave]
             return Deed(f"{wave} has {form.budget} more.", None, folder, words, WaveResumed, wave)
         case "go-on":
             return _go_on(found.way, form, folder)
@@ -115,8 +118,7 @@ def _go_on(way: watching.Way | None, form: Form, folder: str) -> Deed:
         return Deed("Landing what is signed.", None, folder, way.words)
     if not way or way.verb not in ("resume", "top-up"):
         raise Refusal("There is nothing to resume.")
-    words = [*way.words[:-1], way.words[-1] + _more(form)] if way.top_up else way.words
-    return Deed("It goes on.", None, folder, words, WaveResumed)
+    return Deed("It goes on.", None, folder, way.typed(form.budget), WaveResumed)
 
 
 def _start(desk: Desk, form: Form, verb: str) -> Deed:
@@ -135,6 +137,11 @@ def _dismiss(desk: Desk, _: Form) -> Deed:
     return Deed()
 
 
+def _keep_draft(desk: Desk, form: Form) -> Deed:
+    drafts.keep(desk.state, form.key, form.text)
+    return Deed()
+
+
 def _following(session: Session, run: str) -> str:
     """The next item that takes a decision, after this one and then from the top."""
     ids = [item.id for item in inbox.items(session) if item.kind in ("sign", "question", "stopped") or item.id == run]
@@ -146,10 +153,6 @@ def _worded(text: str) -> str:
     if not text.strip():
         raise UsageError("It has no words.", "Say it in a few words.")
     return text
-
-
-def _more(form: Form) -> str:
-    return f"+{form.budget.strip().removeprefix('+')}"
 
 
 async def _carry_out(desk: Desk, deed: Deed) -> dict[str, str | None]:
@@ -189,4 +192,5 @@ def routes(desk: Desk) -> list[Route]:
         route("/waves/{wave}/{verb}", _on_wave),
         route("/start/{verb}", _start),
         route("/dismiss", _dismiss),
+        route("/drafts", _keep_draft),
     ]

@@ -10,7 +10,7 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
 from andon.api import inbox, planning, reading, stats, status, watching
-from andon.board import charts
+from andon.board import charts, drafts
 from andon.board.desk import Desk
 from andon.board.diffs import Painter
 from andon.board.rendering import render
@@ -29,7 +29,9 @@ class Visit:
         self.items, self.live = inbox.items(self.session), status.live_waves(self.session)
 
     def page(self, template: str, **values: object) -> str:
-        return render(template, items=self.items, live=self.live, notices=self.desk.notices, **values)
+        # The link is how a browser first comes to this board.
+        kept = drafts.kept(self.desk.state) if "secret" in self.query else {}
+        return render(template, items=self.items, live=self.live, notices=self.desk.notices, drafts=kept, **values)
 
 
 def _inbox(visit: Visit) -> str:
@@ -52,7 +54,8 @@ def _run(visit: Visit) -> str:
     ids = [item.id for item in visit.items]
     later = ids[ids.index(watched.run.id) + 1 :] if watched.run.id in ids else ids
     painter = Painter(is_split="split" in visit.query, in_full="colour" in visit.query)
-    return visit.page("run.html", w=watched, dossier=dossier, painter=painter, following=next(iter(later), None))
+    following = next(iter(later), None)
+    return visit.page("run.html", w=watched, dossier=dossier, painter=painter, following=following)
 
 
 def _run_log(visit: Visit) -> str:

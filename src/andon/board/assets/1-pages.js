@@ -10,6 +10,7 @@ if (linked.searchParams.has("secret")) {
   linked.searchParams.delete("secret");
   history.replaceState(null, "", linked);
 }
+for (const [key, text] of Object.entries(JSON.parse(document.body.dataset.drafts ?? "{}"))) localStorage[`draft ${key}`] ??= text;
 if (localStorage.theme) root.dataset.theme = localStorage.theme;
 
 async function call(address, options = {}) {
@@ -126,6 +127,19 @@ function toast(text) {
 
 const post = (address, form) => call(address, { method: "POST", body: JSON.stringify(form) });
 
+// What is typed stays until it is sent: here, and with the board for when it has another port.
+const recall = (key) => localStorage[`draft ${key}`] ?? "";
+const unsaved = new Set();
+let saving = Promise.resolve();
+
+function remember(key, text) {
+  if (text === recall(key)) return;
+  if (text) localStorage[`draft ${key}`] = text;
+  else localStorage.removeItem(`draft ${key}`);
+  unsaved.add(key);
+  saving = saving.then(() => unsaved.delete(key) && post("/drafts", { key, text: recall(key) })).catch(() => {});
+}
+
 async function send(form) {
   const data = new FormData(form);
   const fields = { ...Object.fromEntries(data), tickets: data.getAll("tickets") };
@@ -136,7 +150,8 @@ async function send(form) {
   try {
     const answer = await (await post(form.dataset.post, fields)).json();
     if (answer.fault) throw new Error(answer.fault);
-    if (drafts) localStorage.removeItem(drafts);
+    if (drafts) remember(drafts, "");
+    remember(form.dataset.post, "");
     form.closest("dialog")?.remove();
     if (answer.said) toast(answer.said);
     if (location.href !== from) return;

@@ -4,11 +4,12 @@ let cursor;
 
 // Comments are kept until they are sent, through reloads and revisions.
 const draftsKey = () => `comments ${$("#dossier").dataset.run}`;
-const comments = () => JSON.parse(localStorage[draftsKey()] ?? "[]");
+const comments = () => JSON.parse(recall(draftsKey()) || "[]");
 
 function keep(place, text) {
   const others = comments().filter((each) => each.key !== place.key);
-  localStorage[draftsKey()] = JSON.stringify(text.trim() ? [...others, { ...place, text }] : others);
+  const all = text.trim() ? [...others, { ...place, text }] : others;
+  remember(draftsKey(), all.length ? JSON.stringify(all) : "");
   countComments();
 }
 
@@ -65,20 +66,34 @@ function moveCursor(target, block = "nearest") {
   else cursor.scrollIntoView({ block });
 }
 
+const HEADINGS = 100;
+
+// Once the reader has scrolled away from the cursor, keys go on from what is on the screen.
+function cursorInSight() {
+  const box = (cursor?.matches("summary") ? cursor.parentNode : cursor)?.getBoundingClientRect();
+  const isScrolledPast = cursor?.matches("summary") && box.top < 0;
+  return box && !isScrolledPast && box.bottom > 0 && box.top < innerHeight ? cursor : null;
+}
+
+const firstInSight = (parts) => parts.find((part) => part.getBoundingClientRect().bottom > HEADINGS + 20);
+
 function stepLine(by) {
   const lines = $$(".file > summary, .file[open] .l:not(.pair > .same:first-child)");
-  const isInSight = (line) => line.getBoundingClientRect().top > 0;
-  const at = lines.indexOf(cursor);
-  moveCursor(at < 0 ? lines.find(isInSight) : lines[at + by]);
+  const at = lines.indexOf(cursorInSight());
+  if (at >= 0) return moveCursor(lines[at + by]);
+  // Measuring a line would lay out its block, so the block is found first.
+  const part = firstInSight($$(".file > summary, .file[open] .block"));
+  moveCursor(firstInSight(lines.filter((line) => part?.contains(line))));
 }
 
 function stepFile(by) {
   const files = $$(".file");
-  moveCursor(files[files.indexOf(cursor?.closest(".file")) + by]?.firstElementChild, "start");
+  const begun = files.findLast((file) => file.getBoundingClientRect().top < HEADINGS);
+  moveCursor(files[files.indexOf(cursorInSight()?.closest(".file") ?? begun) + by]?.firstElementChild, "start");
 }
 
 function fold() {
-  const file = cursor?.closest(".file") ?? $(".file");
+  const file = cursorInSight()?.closest(".file") ?? firstInSight($$(".file"));
   file?.toggleAttribute("open");
   moveCursor(file?.firstElementChild);
 }
@@ -91,17 +106,25 @@ function openDossier() {
     if (text) commentOn(line).value = text;
   }
   countComments();
-  markShown();
+  endWatcher.disconnect();
+  endWatcher.observe($("#enough"));
   if ($("#sketchy")) finishColours($("#dossier"));
   for (const image of $$("img[data-source]")) loadImage(image);
 }
 
-function markShown() {
+// A change counts as read, here and for every other front, once the end of what is new has been on the screen.
+function hasRead() {
   const dossier = $("#dossier[data-open]");
-  if (!dossier || document.hidden) return;
+  if (!dossier || document.hidden) return false;
+  if (dossier.hasAttribute("data-read")) return true;
+  if ($("#enough").getBoundingClientRect().top > innerHeight) return false;
   const { run, version, fingerprint } = dossier.dataset;
   post(`/runs/${run}/shown`, { version, fingerprint });
+  return dossier.toggleAttribute("data-read", true);
 }
+
+// It looks far above the screen too, so that a jump past the end counts.
+const endWatcher = new IntersectionObserver(hasRead, { rootMargin: "9999999px 0px 0px" });
 
 async function finishColours(dossier) {
   const page = await fetchPage(location.href, "colour");

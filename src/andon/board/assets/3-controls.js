@@ -2,19 +2,20 @@
 
 const deeds = {
   ask(button) {
+    if (button.matches(".signs") && !hasRead()) return toast("There is more to read before you sign.");
     const dialog = button.nextElementSibling.content.firstElementChild.cloneNode(true);
-    const address = $("form", dialog).dataset.post;
-    // What was typed outlives Esc, a refusal and a stale page.
-    const earlier = $$("body > dialog").find((each) => $("form", each).dataset.post === address);
-    if (earlier && $("textarea", earlier) && $("textarea", dialog)) $("textarea", dialog).value = $("textarea", earlier).value;
-    earlier?.remove();
+    const [address, words] = [$("form", dialog).dataset.post, $("textarea", dialog)];
+    if (words) Object.assign(words, { value: recall(address), oninput: () => remember(address, words.value) });
+    $("body > dialog:not(#keys)")?.remove();
     document.body.append(dialog);
     if ($("#dossier")) listComments(dialog);
+    toast("");
     dialog.showModal();
     // Never a button: words typed beside their field by mistake must not sign.
     ($("textarea, input:not([type=hidden])", dialog) ?? $("h2", dialog)).focus();
   },
   close: (button) => button.closest("dialog").close(),
+  jump: (button) => moveCursor($$("#whole .file > summary")[button.value], "start"),
   keys: () => $("#keys").showModal(),
   async layout(button) {
     if (button.ariaPressed === "true") return;
@@ -42,7 +43,7 @@ const moves = {
   k: () => step(-1),
   "]": () => stepFile(1),
   "[": () => stepFile(-1),
-  c: () => startComment(cursor?.closest(".l")),
+  c: () => startComment(cursorInSight()?.closest(".l")),
   z: fold,
 };
 
@@ -91,7 +92,7 @@ addEventListener("popstate", () => {
 
 document.addEventListener("visibilitychange", () => {
   listen();
-  markShown();
+  hasRead();
 });
 
 if (!$("#locked")) arrive();

@@ -62,7 +62,8 @@ def _account_for(sitting: Sitting) -> None:
     """The screen is gone, so this is what stays in the terminal."""
     entries = sitting.entries.values()
     show(table([[bold(each.name), each.condition, each.standing.title] for each in entries]))
-    for each in (each for each in entries if each.complaint):
-        say("\n", bold(each.name), Styled(f": {each.complaint}", "red"), f"\nYou wrote: {each.draft}")
+    for each in (each for each in entries if each.complaint or each.draft.strip()):
+        said = Styled(f": {each.complaint}", "red") if each.complaint else ": not sent."
+        say("\n", bold(each.name), said, f"\nYou wrote: {each.draft}" * bool(each.draft))
     if busy := [each.name for each in entries if each.is_away]:
         say(f"\nThe work on {', '.join(busy)} goes on in the background: ", command("andon status --all --watch"))

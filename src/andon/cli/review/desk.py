@@ -6,6 +6,7 @@ from functools import partial
 
 from andon.api import inbox
 from andon.api.reading import mark_shown
+from andon.api.watching import Way
 from andon.cli.review import frame
 from andon.cli.review.page import Page, passages, plain
 from andon.cli.review.sitting import Entry, Sitting
@@ -15,6 +16,7 @@ from andon.core.errors import AndonError
 _SETTLING = 0.75
 """Seconds. Longer than a held key waits before it repeats."""
 _DONE = {"revise": "Sent back {}.", "reject": "Rejected {}.", "answer": "Answered {}."}
+_DONE |= {"resume": "{} goes on.", "top-up": "{} goes on."}
 
 
 def page_of(lines: Callable[[], Iterable[Line]]) -> Page:
@@ -35,6 +37,10 @@ class Desk:
     @property
     def actions(self) -> tuple[inbox.Action, ...]:
         return self.dossier.actions if self.dossier and self.entry and not self.entry.is_sent else ()
+
+    @property
+    def way(self) -> Way | None:
+        return Way.of(self.dossier.next_step) if self.dossier else None
 
     @property
     def can_sign(self) -> bool:
@@ -126,6 +132,8 @@ class Desk:
         try:
             if is_signature:
                 self.sitting.sign(self.entry, self.dossier.reading.fingerprint, text or None)
+            elif action in ("resume", "top-up") and self.way:
+                self.sitting.go_on(self.entry, self.way, text)
             else:
                 self.sitting.send(self.entry, action, text)
         except AndonError as error:

@@ -23,6 +23,7 @@ _KEYS = {
         ("r", "revise with a note; it comes back while you read on"),
         ("x", "reject for good, with a reason"),
         ("a", "answer a question"),
+        ("c", "continue a run that is held up, with more budget if it needs that"),
         ("o", "overrule a reviewer's refusal, and sign"),
     ],
     "Leave": [("q", "land all that is signed, as one batch"), ("Ctrl-C", "land nothing; signatures are kept")],

@@ -129,11 +129,12 @@ def passages(dossier: Dossier, width: int) -> Iterator[Passage]:
         yield from (plain([]), plain([bold("Next")]), plain(["  ", command(dossier.next_step)]))
     if revision := dossier.revision:
         yield plain([])
-        yield from _diff(f"Since you read it at {clock(revision.read_at)}", revision.files, dossier, width)
+        since = "you read it" if revision.was_read else "it was sent back"
+        yield from _diff(f"Since {since} at {clock(revision.read_at)}", revision.files, dossier, width)
         yield from map(plain, _about(revision))
     yield from map(plain, told(section for section in dossier.sections if section not in opening))
     if revision:
-        yield plain([])._replace(is_enough=True)
+        yield plain([])._replace(is_enough=revision.was_read)
     elif dossier.files:
         yield plain([])
     if dossier.files:

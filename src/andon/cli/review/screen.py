@@ -41,11 +41,13 @@ from andon.engine.observer import Observer
 _Keys = dict[str, Callable[[], object]]
 """By the names of the keys, with spaces between."""
 _ACTION_KEYS: dict[Action, str] = {"sign": "s", "overrule": "o", "answer": "a", "revise": "r", "reject": "x"}
+_ACTION_KEYS |= {"resume": "c", "top-up": "c"}
 _PROMPTS = {
     "revise": "What should change in {}?",
     "reject": "Why is {} rejected? It is final.",
     "answer": "Your answer to {}:",
     "overrule": "Why sign {} against its review?",
+    "top-up": "How much more for {}? Such as 500k, 2M or 5usd.",
 }
 _SIDEBAR, _PLACE, _WIDE = 34, 26, 146
 """In columns."""
@@ -188,7 +190,9 @@ class Screen(Observer):
     def _place(self) -> Line:
         desk = self._desk
         is_ready = desk.can_sign and not self._asking and not self._help
-        ready = [f"  ready to {action}" for action in desk.actions if is_ready and action not in ("revise", "reject")]
+        ready = [f"  ready to {action}" for action in desk.actions if is_ready and action not in ("revise", "reject")][
+            -1:
+        ]
         return [Styled("".join(ready), "green"), dim(f"  {self._page.progress} ")]
 
     def _hints(self) -> Line:
@@ -200,7 +204,11 @@ class Screen(Observer):
         else:
             signed, is_open = len(self._sitting.signed), bool(self._desk.entry)
             hints = [(_ACTION_KEYS[action], action) for action in self._desk.actions]
-            hints += [("n", "skip"), *[("]", "file")] * bool(self._page.files)] if is_open else [("p", "back")]
+            hints += (
+                [("n", "skip"), *[("]", "file")] * bool(self._page.files)]
+                if is_open
+                else [("n", "next"), ("p", "back")]
+            )
             hints += [("q", f"land {signed}" if signed else "leave"), ("?", "help")]
         return [part for key, text in hints for part in (" ", command(key), f" {text} ")]
 
@@ -250,10 +258,14 @@ class Screen(Observer):
         self._help = None if self._help else page_of(frame.help_lines)
 
     def _act(self, action: Action) -> None:
-        if action == "sign":
-            self._desk.decide(action)
-        elif self._desk.offers(action) and self._desk.entry:
-            self._asking, self._note.document = action, Document(self._desk.entry.draft)
+        desk = self._desk
+        if action == "top-up" and action not in desk.actions:
+            action = "resume"
+        if action not in _PROMPTS:
+            desk.decide(action)
+        elif desk.offers(action) and desk.entry:
+            words = desk.way.top_up if action == "top-up" and desk.way else desk.entry.draft
+            self._asking, self._note.document = action, Document(words)
             self._app.layout.focus(self._note)
 
     def _submit(self) -> None:
@@ -263,7 +275,7 @@ class Screen(Observer):
             self._desk.decide(action, text)
 
     def _close_prompt(self) -> None:
-        if self._desk.entry:
+        if self._desk.entry and self._asking != "top-up":
             self._desk.entry.draft = self._note.text
         self._asking = None
         self._app.layout.focus(self._body)

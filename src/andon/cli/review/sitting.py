@@ -5,6 +5,7 @@ import asyncio
 from andon.api import inbox, signing
 from andon.api.errands import Errand
 from andon.api.session import Session
+from andon.api.watching import Way
 from andon.cli.status import condition
 from andon.cli.terminal import Styled
 from andon.core.standing import Standing
@@ -24,7 +25,8 @@ class Entry:
     @property
     def is_sent(self) -> bool:
         """A command is on its way, and the journal does not have it yet."""
-        return bool(self.errand and not self.errand.done()) and self.left_at == self.standing.updated_at
+        is_unmoved = self.left_at == self.standing.updated_at and not self.standing.is_active
+        return bool(self.errand and not self.errand.done()) and is_unmoved
 
     @property
     def is_away(self) -> bool:
@@ -73,10 +75,16 @@ class Sitting:
         self.refresh()
 
     def send(self, entry: Entry, verb: str, text: str) -> None:
-        """Another process takes it from here, so that the reading goes on and quitting stops no agent."""
         author = [f"--author={self._author}"] if self._author else []
         words = ["--", entry.id, text] if verb == "answer" else [f"--note={text}", entry.id]
-        errand = Errand(self.session, [verb, *author, *words])
+        self._hand_over(entry, [verb, *author, *words], text)
+
+    def go_on(self, entry: Entry, way: Way, amount: str) -> None:
+        self._hand_over(entry, way.typed(amount), entry.draft)
+
+    def _hand_over(self, entry: Entry, words: list[str], text: str) -> None:
+        """Another process takes it from here, so that the reading goes on and quitting stops no agent."""
+        errand = Errand(self.session, words)
         entry.left_at, entry.draft, entry.complaint = entry.standing.updated_at, "", ""
 
         async def hear_back() -> None:
