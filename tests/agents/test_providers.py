@@ -190,7 +190,8 @@ def test_a_server_gets_only_the_key_that_is_named_for_it(desk, monkeypatch, cli,
         monkeypatch.setenv(name, name)
     monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "gateway-key: secret")
     server = {"cli": cli, "url": "http://own.test", "model": "own"}
-    assert way_out(desk, target, **server)() == Forward(f"http://own.test{target}", {})
+    keyless = way_out(desk, target, **server)()
+    assert (keyless.url, keyless.headers) == (f"http://own.test{target}", {})
     [value] = way_out(desk, target, **server, key_variable="OWN")().headers.values()
     assert value.endswith("OWN")
 

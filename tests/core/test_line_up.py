@@ -63,3 +63,20 @@ def test_a_wave_sits_out_as_many_limits_with_fallbacks_as_without():
         wakes.append(wake_time(wave, run, now))
         run.apply(e.Resumed(), now + 1)
     assert all(wakes[:-1]) and wakes[-1] is None
+
+
+def test_no_key_or_login_is_handed_down_to_another_address():
+    first, second = "http://first.test", "http://second.test"
+    for before, own, expected in (
+        ({"url": first, "key_variable": "KEY"}, {"url": second}, (second, None, None)),
+        ({"login": "subscription"}, {"url": second}, (second, None, None)),
+        ({"url": first}, {"login": "subscription"}, (None, None, "subscription")),
+        ({"url": first, "login": "api-key"}, {"login": "subscription"}, (first, None, "subscription")),
+        ({"url": first, "key_variable": "KEY"}, {"model": "other"}, (first, "KEY", None)),
+    ):
+        agents = {
+            "default": AgentSettings("pi", **before, fallback=AgentSettings(**own)),
+            "fixer": AgentSettings(**own),
+        }
+        for agent in (Settings(agents=agents).agent("builder", 1), Settings(agents=agents).agent("fixer")):
+            assert (agent.url, agent.key_variable, agent.login) == expected

@@ -231,7 +231,7 @@ class Requested(Event, frozen=True):
     number: int
     url: str
     fingerprint: str
-    """Of the signed change that was last pushed to it."""
+    """Of the signed change that was last pushed to it. Empty if it was merged with other content."""
     commit: str
     """Its head, as far as this run knows the content."""
     state: str = "open"

@@ -61,6 +61,11 @@ class AgentSettings(Frozen, frozen=True):
         if is_another_program:
             # Its model names, tools and login would mean nothing to this one.
             other = AgentSettings(effort=other.effort, timeout=other.timeout, idle=other.idle)
+        elif self.url not in (None, other.url):
+            # A key goes only to the address that it was named with.
+            other = replace(other, key_variable=None, login=None)
+        elif self.login and not other.login:
+            other = replace(other, key_variable=None, url=None)
         names = self.__struct_fields__
         return AgentSettings(*(getattr(other if getattr(self, name) is None else self, name) for name in names))
 
