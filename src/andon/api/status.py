@@ -20,7 +20,9 @@ def next_step(session: Session, standing: Standing) -> str | None:
     """The run's own way forward, unless its wave, a dependency or the remote has to move first."""
     name = session.name(standing.project, standing.ticket)
     if standing.reopened:
-        return f"andon run {shlex.quote(name)}"
+        # To `run`, project:id would be a new request.
+        go_there = f"cd {shlex.quote(standing.project)} && " * (name != standing.ticket)
+        return f"{go_there}andon run {shlex.quote(standing.ticket)}"
     if standing.unpushed:
         return _way_to_push(session, standing)
     if wakes_at(session, standing):

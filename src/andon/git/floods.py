@@ -8,7 +8,7 @@ from andon.core.text import listed
 from andon.core.units import format_size, size_in_bytes
 from andon.git.command import Git
 
-LEFT_OUT = "Left out for their size: "
+_LEFT_OUT = "Left out for their size: "
 """Begins a line of the commit's message, so that the run learns of it even after a crash."""
 _LEAST, _MOST = 50 << 20, 1 << 30
 
@@ -36,7 +36,12 @@ def drain(git: Git, room: int) -> str:
             largest.append(name)
             left -= sizes[name]
     git.run("checkout-index", "--quiet", "-z", "--stdin", stdin=os.fsencode("".join(f"{name}\0" for name in largest)))
-    return f"{LEFT_OUT}{', '.join(listed(largest, 5))} ({format_size(total - left)})."
+    return f"{_LEFT_OUT}{', '.join(listed(largest, 5))} ({format_size(total - left)})."
+
+
+def left_out_of(message: str) -> str:
+    """What `drain` said, from a commit's message."""
+    return "".join(message.partition(_LEFT_OUT)[1:]).strip().partition("\n")[0][:1000]
 
 
 def _size(folder: Path, name: str) -> int:

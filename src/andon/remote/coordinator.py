@@ -14,6 +14,7 @@ from andon.core.user_settings import Temporal
 from andon.engine.engine import Engine
 from andon.environment.errors import DependencyError
 from andon.git.command import GitError
+from andon.git.floods import left_out_of
 from andon.git.workspace import advance
 from andon.remote import files, packs
 from andon.remote.dispatch import Dispatcher
@@ -93,7 +94,7 @@ class Coordinator:
         raise kind(f"On {answers[0].worker}: {failure.cause}", failure.remedy, output=failure.output)
 
     def _keep_work(self, request: Request, answer: Answer) -> None:
-        """The commit is made here, so that a worker chooses neither its parents nor its words."""
+        """The commit is made here, so that a worker chooses neither its parents nor its subject."""
         for name, (tree, pack) in answer.work.items() if request.step.is_writer else ():
             store, tip = self._shop.checkouts[request.sites[name].root].store, request.change[name].tip
             try:
@@ -101,7 +102,8 @@ class Coordinator:
             except GitError as error:
                 cause = f"git refuses what {answer.worker} sent. Its clone has it on andon-turn/{answer.turn}."
                 raise Unusable(cause, output=error.cause) from None
-            work = store.commit(tree, [tip.commit], f"{request.ticket.id}: {request.address}")
+            message = f"{request.ticket.id}: {request.address}\n\n{left_out_of(answer.left_out)}"
+            work = store.commit(tree, [tip.commit], message.strip())
             advance(store, request.branch, tip, work)
         folder = self._shop.folder(request.run, request.address)
         opening = self._shop.folder(request.run, request.continues or request.address)

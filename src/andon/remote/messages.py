@@ -149,6 +149,8 @@ class Answer(Struct):
     failure: Failure | None = None
     work: dict[str, tuple[str, bytes]] = {}
     """A tree and a pack, by the repository's name in the change."""
+    left_out: str = ""
+    """What was too large to be part of the work."""
     files: Files = {}
     lines: list[str] = []
     spent: list[Spent] = []

@@ -19,6 +19,7 @@ from andon.core.requests import Request
 from andon.core.text import one_line
 from andon.core.units import Usage
 from andon.environment.errors import DependencyError
+from andon.git.floods import left_out_of
 from andon.remote import connection, consent, files, packs
 from andon.remote.messages import (
     Answer,
@@ -38,6 +39,7 @@ from andon.remote.messages import (
 from andon.remote.tab import Tab
 from andon.steps import agent, reports
 from andon.steps.observe import NoResult, Subject
+from andon.steps.perimeter import cleansed
 from andon.system.files import remove
 from andon.system.tasks import blocking, to_the_end
 
@@ -196,12 +198,15 @@ class Turn:
         for name, span in (await agent.salvage(self._shop, request)).items():
             if span.tip != (start := request.change[name].tip):
                 store = self._shop.checkouts[request.sites[name].root].store
+                # The coordinator does not know this worker's secrets, and must not come to.
+                span, _ = await blocking(cleansed, store, request, name, span)
                 if (pack := await blocking(packs.pack, store, [span.tip.commit], [start.commit])) is None:
                     raise LaunchError(
                         f"The call wrote over {packs.LARGEST_PACK >> 20} MB, too much for Temporal.",
                         f"It is on the branch {request.branch} of {store.repository.root} there.",
                     )
                 answer.work[name] = span.tip.tree, pack
+                answer.left_out += left_out_of(store.repository.message(span.tip.commit))
 
     async def _hand_in(self, receipt: Receipt, tab: Tab) -> None:
         counting = await self._post("count", receipt, f"{receipt.spent.turn}-receipt-{receipt.spent.receipt}")

@@ -7,7 +7,7 @@ from msgspec import Struct
 from andon.core.change import HOME, Change, Edit, Span, is_a_rule, is_within, shown_path
 from andon.core.requests import Request
 from andon.core.seal import SHEET, SPECS, Seal
-from andon.git.floods import LEFT_OUT
+from andon.git.floods import left_out_of
 from andon.git.store import GITLINK, Store
 from andon.git.workspace import advance
 from andon.steps import secrets
@@ -30,8 +30,8 @@ def undo_trespasses(shop: Workshop, request: Request, change: Change) -> Policed
     for name, span in change.items():
         checkout = shop.checkouts[request.sites[name].root]
         if span.tip != request.change[name].tip:
-            found.flood += "".join(checkout.repository.message(span.tip.commit).partition(LEFT_OUT)[1:]).strip()
-        span, leaks = _cleansed(checkout.store, request, name, span)
+            found.flood += left_out_of(checkout.repository.message(span.tip.commit))
+        span, leaks = cleansed(checkout.store, request, name, span)
         found.change[name], found.trespasses = span, found.trespasses + leaks
         edits = checkout.store.edits(request.change[name].tip.tree, span.tip.tree)
         # Workspaces hold raw blobs. Stored without its filter, a secret would be in the clear and a large file inline.
@@ -59,7 +59,7 @@ def undo_trespasses(shop: Workshop, request: Request, change: Change) -> Policed
     return found
 
 
-def _cleansed(store: Store, request: Request, name: str, span: Span) -> tuple[Span, list[str]]:
+def cleansed(store: Store, request: Request, name: str, span: Span) -> tuple[Span, list[str]]:
     """Without carried secrets, and with the line endings that git would store. It replaces the call's commit."""
     before, carried = request.change[name].tip, secrets.carried_by(request.sites[name])
     rewritten, leaks = [], []
