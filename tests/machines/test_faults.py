@@ -27,7 +27,7 @@ def held_wave(team, *tickets, workers=("one", "two")):
         team.worker(name, "--jobs", "1")
     p.andon("grant", "--scope", "wave", "--max-tokens", "1M", "--until", "+1h")
     wave = team.wave()
-    wait_for(lambda: sum("begun" in log.read_text() for log in p.folder.glob("workers/**/output.log")) == len(tickets))
+    wait_for(lambda: sum(each.has_begun() for each in team.workers.values()) == len(tickets))
     return wave, team.at_work("builder", len(tickets))
 
 
@@ -89,7 +89,7 @@ def test_an_answer_from_behind_a_partition_is_ignored_and_its_spend_counted(apar
     )
     p.plan("A")
     cut_off, wave = apart.worker("cut-off", "--allow", "env:WHO", env={"WHO": "late"}), apart.wave()
-    wait_for(lambda: any("begun" in log.read_text() for log in cut_off.folder.glob("**/output.log")))
+    wait_for(cut_off.has_begun)
     hub.cut(cut_off.host)
     p.release("go")
     cut_off.hears("build-1  reported")

@@ -40,10 +40,6 @@ def history(server):
                 continue
 
 
-def begun(worker):
-    wait_for(lambda: any("begun" in log.read_text() for log in worker.folder.glob("**/output.log")))
-
-
 def test_a_worker_opens_only_what_its_user_allows_and_no_secret_enters_the_history(team):
     p, secrets = team.p, ["token-of-the-worker", "password-of-the-worker", "token-of-the-coordinator"]
     p.configure(
@@ -110,12 +106,12 @@ def test_ctrl_c_on_either_side_keeps_the_work_and_resume_remembers_the_workers(t
     p.plan("A")
     team.settle(address=team.server.address, patience="4s")
     first, wave = team.worker("first"), team.start("wave")
-    begun(first)
+    wait_for(first.has_begun)
     first.interrupt()
     assert "build-1  handed back" in first.said
 
     second = team.worker("second")
-    begun(second)
+    wait_for(second.has_begun)
     wave.send_signal(signal.SIGINT)
     assert wave.wait(60) == 4
     assert p.read("A.txt", "andon/A") == "builder 1\nbuilder 2"
@@ -145,16 +141,22 @@ def test_with_no_worker_a_wave_can_be_stopped_and_its_wait_has_a_bound(team):
     assert list(p.state.glob("errands/*")) == []
 
 
-def test_a_worker_leaves_the_errand_of_a_coordinator_that_has_gone(team):
+def test_an_errand_of_a_killed_coordinator_is_left_if_not_begun_and_else_collected(team):
     p = team.p
-    p.configure(config={"checks": "none"})
+    p.configure(check=f"test ! -e A.txt || {{ echo begun; {p.until('go')} }}")
     p.plan("A")
-    team.settle(patience="2s")
-    wave = team.wave()
+    team.settle(patience="3s")
+    wave = team.wave("--fix-base")
     wait_for(lambda: any(each.trouble for each in team.errands()))
     wave.kill()
-    team.worker("one").hears("its coordinator does not answer")
+    (worker := team.worker("one")).hears("its coordinator does not answer")
+    wave = team.start("resume")
+    wait_for(worker.has_begun)
+    wave.kill()
+    wave.wait()
+    p.release("go")
     p.andon("resume", exit=3)
+    assert worker.said.count("done }  starts") == 1
     assert p.roles("A") == ["builder", "reviewer"]
 
 

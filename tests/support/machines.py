@@ -130,6 +130,14 @@ class Worker:
     def said(self):
         return self._log.read_text()
 
+    def has_begun(self):
+        """Whether a job under way has printed `begun`. Its folder may go at any moment."""
+        runs = self.folder / ".local/state/andon/worker/runs"
+        try:
+            return any("begun" in log.read_text() for log in (*runs.glob("*/*.log"), *runs.glob("*/*/output.log")))
+        except FileNotFoundError:
+            return False
+
     def hears(self, text, times=1):
         wait_for(lambda: self.said.count(text) >= times or self.process.poll() is not None)
         assert self.said.count(text) >= times, self.said
