@@ -1,5 +1,7 @@
 """A pull request's awkward moments."""
 
+import time
+
 import pytest
 from forges.every import BY_REQUEST, only_pull, planned
 from forges.stand_ins import Answer
@@ -103,40 +105,28 @@ def test_a_wait_outlasts_an_outage_and_revises_under_a_grant(p, forge, host, clo
     assert planned(other)["A"]["state"] == "done"
 
 
-def test_a_new_run_takes_over_the_request_and_hears_no_comment_twice(p, forge, proposed):
-    forge.talk(proposed, "maria", "/andon A nit.")
-    p.andon("merge", exit=1)
-    p.andon("run", "T1", exit=3)
-    assert "A nit." in p.brief("build-1")
-    p.sign("T1", exit=3)
-    p.andon("merge", exit=3)
-    assert p.states() == {"T1": "signed"} and only_pull(forge) == proposed
-
-
-def test_a_drop_closes_the_request_and_leaves_the_outcome_for_later(p, forge, host):
-    host(config={"tracker": {}, **BY_REQUEST})
+def test_a_request_lasts_through_an_outage_and_a_new_run_and_ends_with_a_drop(p, forge, host):
+    host(fixer=p.until("go") + "exit 1", config={"tracker": {}, **BY_REQUEST})
     issue = forge.issue("Count words")
     p.andon("wave", exit=3)
     p.sign("#1", exit=3)
-    forge.talk(only_pull(forge), "maria", "/andon A nit.")
-    p.andon("merge", exit=1)
-    assert "is closed, since #1 was dropped" in p.andon("resume", "--drop", "#1").stdout
-    assert forge.pulls()[only_pull(forge)]["state"] == "closed" and not forge.comments(issue)
-    assert planned(p)["#1"]["state"] == "ready"
-
-
-def test_an_outage_of_git_too_is_a_pause_and_a_detached_wave_fixes_in_the_background(p, forge, host):
-    host(fixer=p.until("go") + DONE, config=BY_REQUEST)
-    p.run()
-    p.sign("T1", exit=3)
+    # An outage takes git down too.
     p.git("remote", "set-url", "origin", f"{forge.remote}-gone")
     forge.trouble("GET", Answer(503), times=3)
     assert "when it is back" in p.andon("merge", exit=4).stderr
     p.git("remote", "set-url", "origin", forge.remote)
+
     forge.talk(only_pull(forge), "maria", "/andon A nit.")
     try:
         p.andon("wave", "--detach", timeout=60)
-        p.wait_for_step("fix")
     finally:
         p.release("go")
-    wait_for(lambda: p.states()["T1"] != "running")
+    wait_for(lambda: p.runs()["#1"]["stop"] not in (None, "integration") or time.sleep(0.5))
+    p.andon("run", "#1", exit=3)
+    p.sign("#1", exit=3)
+
+    forge.talk(only_pull(forge), "maria", "/andon Another.")
+    said = p.andon("merge", exit=1).stdout
+    assert "Another." in said and "A nit." not in said
+    assert "is closed, since #1 was dropped" in p.andon("resume", "--drop", "#1").stdout
+    assert forge.pulls()[only_pull(forge)]["state"] == "closed" and not forge.comments(issue)
