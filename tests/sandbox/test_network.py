@@ -186,6 +186,20 @@ def test_an_answer_reaches_the_job_while_the_provider_is_still_writing_it(bench)
         assert bench.output("curl -sSN $MODEL_URL/a", network=network, on_line=lambda _: seen.set()) == "first\nin time"
 
 
+def test_an_error_that_quotes_the_key_is_passed_on_without_it(bench):
+    def answer(listener):
+        with listener.accept()[0] as connection:
+            connection.recv(4096)
+            head = b"HTTP/1.1 403 Forbidden\r\ntransfer-encoding: chunked\r\n\r\n"
+            connection.sendall(head + b"8\r\nbad dumm\r\n5\r\ny-key\r\n0\r\n\r\n")
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=answer, args=[listener], daemon=True).start()
+        provider = Provider(listener.getsockname()[1])
+        assert bench.output("curl -sS $MODEL_URL/a", network=Network(provider=provider)) == "bad ***"
+    assert provider.read == b"bad ***"
+
+
 def test_the_provider_answers_only_with_the_job_s_token(any_bench, server):
     output = any_bench.output("curl -sS ${MODEL_URL%/*}/a", network=Network(provider=Provider(server.port)))
     assert "another job" in output

@@ -1,7 +1,7 @@
 """Carries a job's requests to its model provider, which adds the credential and reads the usage."""
 
 import hmac
-from collections.abc import Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AsyncExitStack, aclosing, closing
 
 import h11
@@ -12,6 +12,7 @@ from andon.sandbox.outbound import proxy_for, trust
 from andon.sandbox.wire import Client, Streams
 
 LARGEST_REQUEST = 64 << 20
+_LONGEST_ERROR, _SHORTEST_SECRET = 1 << 20, 8
 _OF_ONE_CONNECTION = {
     *("host", "connection", "keep-alive", "upgrade", "te", "trailer", "expect", "proxy-authorization"),
     *("content-length", "transfer-encoding", "accept-encoding", "content-encoding"),
@@ -42,13 +43,14 @@ class Relay:
             client.http.start_next_cycle()
 
     async def _respond(self, client: Client, request: h11.Request, target: str, body: bytes) -> None:
-        method = request.method.decode()
-        route = self._provider.route(method, target, _end_to_end(request.headers), body)
+        method, own = request.method.decode(), _end_to_end(request.headers)
+        route = self._provider.route(method, target, own, body)
         if isinstance(route, Answer):
             await client.answer(route.status, b"" if method == "HEAD" else route.body, route.headers.items())
             return
+        added = (word for name, value in route.headers.items() if own.get(name) != value for word in value.split())
         try:
-            await self._forward(client, method, route, body)
+            await self._forward(client, method, route, body, [word for word in added if len(word) >= _SHORTEST_SECRET])
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             # Once an answer has begun, hanging up is the only way to say that it is not whole.
             if client.http.our_state is h11.SEND_RESPONSE:
@@ -56,7 +58,7 @@ class Relay:
                 reason = "" if isinstance(error, httpx.LocalProtocolError) else error
                 await client.answer(502, f"andon cannot reach the provider: {type(error).__name__} {reason}".encode())
 
-    async def _forward(self, client: Client, method: str, route: Forward, body: bytes) -> None:
+    async def _forward(self, client: Client, method: str, route: Forward, body: bytes, secrets: list[str]) -> None:
         upstream = self._client(httpx.URL(route.url))
         fields = [(name.encode(), value.encode("latin-1", "replace")) for name, value in route.headers.items()]
         request = upstream.build_request(method, route.url, headers=fields, content=body)
@@ -66,7 +68,7 @@ class Relay:
                 fields = [(name.encode(), value.encode("latin-1")) for name, value in headers.items()]
                 status = route.restated.get(response.status_code, response.status_code)
                 await client.send(h11.Response(status_code=status, headers=fields))
-                async for chunk in response.aiter_bytes():
+                async for chunk in response.aiter_bytes() if response.is_success else _without(secrets, response):
                     self._on_activity()
                     meter.feed(chunk)
                     await client.send(h11.Data(chunk))
@@ -84,6 +86,17 @@ class Relay:
 async def warm_up() -> None:
     """httpx imports its transport when it is first used, which the first request should not wait for."""
     await httpx.AsyncClient(verify=trust(), trust_env=False).aclose()
+
+
+async def _without(secrets: list[str], error: httpx.Response) -> AsyncIterator[bytes]:
+    """An error may quote the credential, as Google's does for a key that is suspended."""
+    body = b""
+    async for chunk in error.aiter_bytes():
+        if len(body := body + chunk) > _LONGEST_ERROR:
+            return
+    for secret in secrets:
+        body = body.replace(secret.encode(), b"***")
+    yield body
 
 
 async def _read_body(client: Client) -> bytes | None:

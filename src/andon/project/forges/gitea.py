@@ -24,7 +24,9 @@ class Gitea(GitHub):
             # Its body is empty when the label was taken off.
             if event["type"] == "label" and event["body"] == "1" and event["label"]:
                 yield Act(person(event["user"]), moment(event["created_at"]), event["label"]["name"])
-        # The API tells of no edit, so any update may have been its author's. Labelling is one too, in that very second.
+            elif event["type"] == "change_title":
+                yield Act(person(event["user"]), moment(event["created_at"]))
+        # The API tells of no other edit, so any update may be its author's. Labelling is one too, in that very second.
         yield Act(issue.author, issue.updated_at - 0.5)
 
     def blockers(self, issue: Issue) -> Iterable[Issue]:
