@@ -105,3 +105,11 @@ def test_a_dispatchers_dispute_is_no_review_and_cannot_be_overruled_before_one(t
     turn = {"turns[0]/build": [Result("referred")], "turns[0]/fix/dispatch": [Result("disputed")]}
     play(run, survey=[Result("done", outputs={"components": ["a", "b"]})], **turn)
     assert run.stop.name == "blocked" and not run.verdicts()
+
+
+@pytest.mark.parametrize(("outcome", "first"), [("moved", "sheet"), ("conflict", "settle sheet")])
+def test_a_half_rewritten_sheet_is_checked_when_its_content_moves(run, outcome, first):
+    play(run, sheet_review=[REFUSED], respecify=[Result("blocked")])
+    run.apply(e.Resumed("h"), 0)
+    run.apply(e.Moved({HOME: Span(START, Snapshot("new", "new"))}, outcome, ""), 0)
+    assert play(run).startswith(f"{first} sheet-review tests")

@@ -100,6 +100,8 @@ repairs:
     then: sheet
     on: {no-change: {goto: sheet, times: 1}}
 
+  settle: {agent: fixer, then: sheet}
+
 stops:
   # If what the signer asks for makes a sealed test wrong, its rule is wrong too.
   referred:
@@ -116,3 +118,6 @@ gate:
   moved:
     - {goto: sheet, if: not tests.outcome && sheet.outcome}
     - {goto: checks}
+  conflict:
+    - {goto: settle, if: not tests.outcome && sheet.outcome}
+    - {goto: fix}
