@@ -156,7 +156,7 @@ def test_an_errand_of_a_killed_coordinator_is_left_if_not_begun_and_else_collect
     wave.wait()
     p.release("go")
     p.andon("resume", exit=3)
-    assert worker.said.count("done }  starts") == 1
+    assert worker.said.count("  starts") == 3, "the builder, the check and the reviewer"
     assert p.roles("A") == ["builder", "reviewer"]
 
 
