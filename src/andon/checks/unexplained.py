@@ -77,7 +77,7 @@ def is_set_to_stop_early(command: str, text: str, files: Mapping[str, str]) -> b
     scripts = words | {name for found in re.findall(_SCRIPT, text) for name in found if name}
     has_manager = scripts != words or not words.isdisjoint(("npm", "pnpm", "yarn", "bun"))
     named = words.union(*(re.findall(r"[\w.-]+", script) for script in _echoed(text)))
-    settings = [(where, setting) for runner, where, setting in _SETTINGS if re.search(runner, text)]
+    settings = [(where, setting) for runner, where, setting in _SETTINGS if files and re.search(runner, text)]
     for path, content in files.items():
         name = path.rpartition("/")[2]
         if name == "package.json":

@@ -1,6 +1,8 @@
 """What one runner said, and the few things that all readers share."""
 
 import re
+from collections.abc import Iterator
+from itertools import chain
 
 from msgspec import Struct
 
@@ -32,11 +34,20 @@ class Tally(Struct):
 
 def lines(pattern: str, text: str) -> list[re.Match[str]]:
     """The whole lines that match."""
-    return list(re.finditer(f"(?m)^(?:{pattern})$", text))
+    return list(_at_line_starts(f"(?:{pattern})$", text))
 
 
 def has_line(start: str, text: str) -> bool:
-    return bool(re.search(f"(?m)^(?:{start})", text))
+    return any(_at_line_starts(start, text))
+
+
+def _at_line_starts(pattern: str, text: str) -> Iterator[re.Match[str]]:
+    """As a search for `^pattern`, which would try every character. One for a newline leaps from line to line."""
+    here, end = re.compile(f"(?m){pattern}"), 0
+    for start in chain([0], (found.end() for found in re.finditer(f"(?m)\n(?={pattern})", text))):
+        if start >= end and (found := here.match(text, start)):
+            end = found.end()
+            yield found
 
 
 def counts(summary: str) -> dict[str, int]:
