@@ -1,8 +1,7 @@
 """What a forge calls merged is not always the signed change on the base."""
 
-import pytest
 from forges.every import BY_REQUEST, only_pull
-from support.project import WRITE, report, wait_for
+from support.project import WRITE, report
 
 
 def test_a_merge_elsewhere_is_none_and_one_with_others_work_says_so(p, forge, host, clone):
@@ -28,19 +27,15 @@ def test_a_merge_elsewhere_is_none_and_one_with_others_work_says_so(p, forge, ho
     assert "nobody signed" in told and "Signed by" not in told
 
 
-@pytest.mark.parametrize("forge", ["gitea"], indirect=True)
 def test_an_earlier_merge_is_not_taken_for_a_revision_that_a_crash_cut_off(p, forge, host):
     host(config=BY_REQUEST)
     p.run()
     p.sign("T1", exit=3)
+    request, first = forge.items[only_pull(forge)], forge.git("rev-parse", "andon/T1")
     p.andon("revise", "T1", "--note", "More", exit=3)
     p.sign("T1", env={"ANDON_DIE_AT": "request.pushed"}, exit=-9)
-    # As if the merge had come just before that push.
-    pushed, branch = p.git("ls-remote", "origin", "refs/heads/andon/T1").split()
-    (first,) = set(p.git("for-each-ref", "--format=%(objectname)", "refs/andon/pushed").split()) - {pushed}
-    p.git("push", "-qf", "origin", f"{first}:{branch}")
-    path = f"repos/{forge.path}/pulls/{only_pull(forge)}/merge"
-    wait_for(lambda: forge.server.try_to("POST", path, "maria", Do="squash").is_success)
-    p.git("push", "-qf", "origin", f"{pushed}:{branch}")
+    # The merge came just before that push. Gitea then gives the branch's new tip as the request's head.
+    request.head, request.state, request.merged_as = forge.head(request), "merged", first
+    forge.git("update-ref", "refs/heads/main", first)
     assert "merged without the revision" in p.andon("merge", exit=1).stdout
     assert p.states() != {"T1": "merged"} and "fixer" in p.read("T1.txt", "andon/T1")
