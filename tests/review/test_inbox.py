@@ -3,6 +3,7 @@ from support.project import APPEND, DONE, WRITE, Project, report
 
 from andon.api import inbox, reading, signing
 from andon.api.session import Session
+from andon.cli.review.sitting import Sitting
 from andon.core.errors import ForAHuman, Refusal
 
 
@@ -31,6 +32,18 @@ def test_namesakes_in_two_projects_are_signed_by_fingerprint_and_land_later(p, s
     assert [item.kind for item in inbox.items(session)] == ["signed"] * 2 and "T1.txt" not in p.files()
     assert signing.land(session).exit_code == 0
     assert "T1.txt" in p.files() & other.files() and not inbox.items(session)
+
+
+def test_a_change_on_unsigned_work_is_not_promised_to_land(p, session):
+    p.configure()
+    p.plan("T1", "T2", T2={"after": ["T1"]})
+    p.andon("wave", exit=3)
+    sitting = Sitting(session, None)
+    below, above = sitting.entries.values()
+    sitting.sign(above, above.standing.fingerprint)
+    assert not sitting.signed and above.condition.text == "signed, after T1"
+    sitting.sign(below, below.standing.fingerprint)
+    assert sitting.signed == [below, above]
 
 
 def test_a_change_sent_back_unfinished_shows_its_revision_and_is_still_to_be_read(p, session):

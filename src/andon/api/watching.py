@@ -116,6 +116,7 @@ class Summary(Struct):
     spent: Usage
     states: Counter[str]
     way: Way | None
+    tickets: list[str]
 
     @property
     def share_spent(self) -> float:
@@ -182,7 +183,8 @@ def glance(session: Session, run_id: str) -> Glance:
 def summary(session: Session, wave: Wave) -> Summary:
     runs, is_live = session.records.in_wave(wave.id), session.records.wave_lock(wave.id).is_held()
     way = Way.of(way_on(wave, runs)) if wave.has_plan and not is_live else None
-    return Summary(wave, is_live, session.records.spent(wave.id), Counter(each.state for each in runs), way)
+    states, tickets = Counter[str](each.state for each in runs), [each.ticket for each in runs]
+    return Summary(wave, is_live, session.records.spent(wave.id), states, way, tickets)
 
 
 def tracks(session: Session, wave: Wave) -> list[Track]:

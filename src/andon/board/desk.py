@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from andon.api import watching
+from andon.api import stats, watching
 from andon.api.errands import Errand
 from andon.api.session import Session
 from andon.core.standing import Standing
@@ -20,6 +20,7 @@ class Desk:
         self.notices: list[str] = []
         """What errands complained of after their page had had its answer."""
         self.is_closing: Callable[[], bool] = lambda: False
+        self.facts: stats.Known = {}
         self._followers: set[asyncio.Task[None]] = set()
         self._glances: dict[str, tuple[float, watching.Glance]] = {}
 

@@ -12,8 +12,10 @@ from andon.api.sections import Remark
 from andon.api.syntax import Pieces, coloured
 from andon.core.text import SPELT_OUT
 
-_FIRST_COLOURED, _MOST_COLOURED = 400, 30_000
+_FIRST_COLOURED, _MOST_COLOURED = 80, 30_000
 """Lines. Lexing is most of what a long diff costs, so its page is read before the rest of the colours come."""
+SHORT = 400
+"""Lines. Up to here, a diff is coloured and laid out at once."""
 _BLOCK = 100
 """Rows that the browser lays out together, and only when they come near the screen."""
 _SIGNS = {"+": "add", "-": "del", " ": "same", "\\": "remark"}
@@ -38,7 +40,7 @@ class Painter:
             for row, number in self._rows(file, hunk):
                 rows.append(row + "".join(map(_finding, said.get(number, ()) if number else ())))
         blocks = ("".join(rows[start : start + _BLOCK]) for start in range(0, len(rows), _BLOCK))
-        kind = "block" if self._lines <= _FIRST_COLOURED else "block far long" if len(rows) > _BLOCK else "block far"
+        kind = "block" if self._lines <= SHORT else "block far long" if len(rows) > _BLOCK else "block far"
         return Markup("".join(f'<div class="{kind}">{block}</div>' for block in blocks))
 
     def _rows(self, file: FileDiff, hunk: Hunk) -> Iterator[tuple[str, int | None]]:
@@ -105,9 +107,10 @@ def _marked(pieces: Pieces, start: int, end: int) -> Pieces:
 
 
 def _cell(line: DiffLine, pieces: Pieces) -> str:
-    code = "".join(
-        f'<b class="{colour}">{escape(text)}</b>' if colour else escape(text) for colour, text in pieces if text
-    )
+    code = ""
+    for colour, text in pieces:
+        text = escape(text, quote=False)
+        code += f'<b class="{colour}">{text}</b>' if colour and text else text
     code = code if code.isascii() else _UNSEEN.sub(r"<mark>\g<0></mark>", code)
     return f'<div class="l {_SIGNS[line.sign]}"><i>{line.old or ""}</i><i>{line.new or ""}</i><code>{code}</code></div>'
 

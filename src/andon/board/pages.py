@@ -12,7 +12,7 @@ from starlette.routing import Route
 from andon.api import inbox, planning, reading, stats, status, watching
 from andon.board import charts, drafts
 from andon.board.desk import Desk
-from andon.board.diffs import Painter
+from andon.board.diffs import SHORT, Painter
 from andon.board.rendering import render
 from andon.core.errors import AndonError, UsageError, in_words
 from andon.core.stats import Tally, Waits
@@ -53,7 +53,9 @@ def _run(visit: Visit) -> str:
     dossier = None if visit.is_refresh else inbox.dossier(visit.session, watched.run.id)
     ids = [item.id for item in visit.items]
     later = ids[ids.index(watched.run.id) + 1 :] if watched.run.id in ids else ids
-    painter = Painter(is_split="split" in visit.query, in_full="colour" in visit.query)
+    files = (*dossier.files, *(dossier.revision.files if dossier.revision else ())) if dossier else ()
+    is_short = sum(len(hunk.lines) for file in files for hunk in file.hunks) <= SHORT
+    painter = Painter(is_split="split" in visit.query, in_full=is_short or "colour" in visit.query)
     following = next(iter(later), None)
     return visit.page("run.html", w=watched, dossier=dossier, painter=painter, following=following)
 
@@ -96,7 +98,7 @@ def _costs(visit: Visit) -> str:
     if visit.is_refresh:
         return visit.page("costs.html", charts=[], landed=0, days=_DAYS)
     days = [date.today() - timedelta(ago) for ago in reversed(range(_DAYS))]
-    report = stats.waits(visit.session, time.mktime(days[0].timetuple()), everywhere=True)
+    report = stats.waits(visit.session, time.mktime(days[0].timetuple()), everywhere=True, known=visit.desk.facts)
     rows = []
     for day in days:
         waits, tally = report.days.get(day.isoformat(), (Waits(), Tally()))

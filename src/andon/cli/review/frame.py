@@ -32,7 +32,8 @@ _KEYS = {
 
 def help_lines() -> Iterator[Line]:
     for title, keys in _KEYS.items():
-        yield from ([], [bold(title)])
+        yield from [[]] * (title != "Read")
+        yield [bold(title)]
         for key, text in keys:
             yield ["  ", command(f"{key:<11}"), text]
 

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from andon.api import inbox, signing
+from andon.api import inbox, signing, status
 from andon.api.errands import Errand
 from andon.api.session import Session
 from andon.api.watching import Way
@@ -16,7 +16,7 @@ class Entry:
 
     def __init__(self, item: inbox.Item) -> None:
         self.id, self.name, self.standing = item.id, item.name, item.standing
-        self.waits = True
+        self.waits, self.is_held_back = True, False
         self.left_at: float | None = None
         """The run's last event when the reader moved on. A later one brings it back."""
         self.errand: asyncio.Task[None] | None = None
@@ -40,6 +40,8 @@ class Entry:
     def condition(self) -> Styled:
         if self.is_away:
             return Styled("sending" if self.is_sent else "at work", "blue")
+        if self.is_held_back:
+            return Styled(f"signed, after {', '.join(self.standing.stacked_on)}", "green")
         if self.standing.awaits_signature:
             return Styled("to sign" if self.is_unread else "skipped", "yellow")
         return Styled("question", "yellow") if self.standing.state == "waiting" else condition(self.standing)
@@ -53,9 +55,9 @@ class Sitting:
 
     @property
     def signed(self) -> list[Entry]:
-        """And still to be landed, which one that waits on its pull request is not."""
+        """And still to be landed, which one that waits on its pull request or on unsigned work is not."""
         signed = (each for each in self.entries.values() if each.standing.state == "signed")
-        return [each for each in signed if not (each.is_sent or each.standing.is_proposed)]
+        return [each for each in signed if not (each.is_sent or each.standing.is_proposed or each.is_held_back)]
 
     def refresh(self) -> None:
         waiting = {item.id: item for item in inbox.items(self.session)}
@@ -63,6 +65,7 @@ class Sitting:
         for key, entry in self.entries.items():
             entry.waits = key in waiting
             entry.standing = waiting[key].standing if entry.waits else Standing.of(self.session.records.runs[key])
+            entry.is_held_back = bool(status.holding_back(self.session, entry.standing))
 
     def next_unread(self, after: Entry | None) -> Entry | None:
         entries = list(self.entries.values())
