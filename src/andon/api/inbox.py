@@ -11,7 +11,7 @@ from msgspec import Struct
 from andon.api import status
 from andon.api.diff import FileDiff, files_of
 from andon.api.reading import Reading, read
-from andon.api.sections import Section, sections
+from andon.api.sections import Remark, Section, by_file, sections
 from andon.api.session import Session
 from andon.api.watching import Way
 from andon.core.change import Change, Snapshot, Span
@@ -45,6 +45,8 @@ class Revision(Struct, frozen=True):
     """If what was read conflicts with the newer base, the old side of `files` has the conflict markers."""
     was_read: bool
     """Otherwise it was sent back before anyone had got to its end, and the whole change is still to be read."""
+    is_enough: bool
+    """To sign. Not after a conflict: one over a deleted or binary file leaves no markers, so `files` can miss it."""
 
 
 class Dossier(Struct, frozen=True):
@@ -54,6 +56,8 @@ class Dossier(Struct, frozen=True):
     reading: Reading
     sections: tuple[Section, ...]
     files: tuple[FileDiff, ...]
+    remarks: dict[str, list[Remark]]
+    """Those of the sections that are about a file, by its `path`."""
     revision: Revision | None
     actions: tuple[Action, ...]
     """What is worth offering. The gate has the last word."""
@@ -78,8 +82,9 @@ def dossier(session: Session, ticket: str) -> Dossier:
     return Dossier(
         session.name(run.project, run.ticket.id),
         reading,
-        sections(reading),
+        told := sections(reading),
         files_of(session.checkouts, run.sites, reading.content),
+        by_file(told),
         _revision(session, reading),
         (*_ways_on(reading.standing, command), *_actions(reading.standing, is_edited)),
         command,
@@ -128,15 +133,16 @@ def _revision(session: Session, reading: Reading) -> Revision | None:
     before = contents.get(last[0]) if last else None
     if not last or not before or all(span.is_empty for span in before.values()):
         return None
-    sites, now, between = reading.run.sites, reading.content, Change()
+    sites, now, between, is_enough = reading.run.sites, reading.content, Change(), bool(last_read)
     try:
         for name, span in now.items():
             store = session.checkouts[sites[name].root].store
             carried = store.merge(before[name].start.tree, span.start.tree, before[name].tip.tree)
             between[name] = Span(Snapshot("", carried.tree), span.tip)
+            is_enough &= not carried.conflicts
         files = files_of(session.checkouts, sites, between)
     except GitError:
         # Git has pruned what was read. The whole diff is still there.
         return None
     base_moved = any(before[name].start.tree != span.start.tree for name, span in now.items())
-    return Revision(last[0], last[1], files, base_moved, bool(last_read))
+    return Revision(last[0], last[1], files, base_moved, bool(last_read), is_enough)

@@ -18,7 +18,7 @@ from andon.core.fallbacks import agent_of, cli_and_model
 from andon.core.frames import Attempt
 from andon.core.results import CheckResult
 from andon.core.run import Run
-from andon.core.text import escaped, listed, one_line
+from andon.core.text import escaped, listed, one_line, visible
 from andon.core.units import cost, count, format_seconds, format_tokens
 
 Tone = Literal["plain", "good", "warning", "bad", "quiet"]
@@ -41,6 +41,10 @@ class Remark(Struct, frozen=True):
     file: str = ""
     line: int | None = None
     """With `file`, the place in the diff that it is about."""
+
+    @property
+    def without_place(self) -> str:
+        return self.text.removeprefix(f"{self.file}:{self.line}: ")
 
 
 class Section(Struct, frozen=True):
@@ -68,6 +72,13 @@ def sections(reading: Reading) -> tuple[Section, ...]:
     return tuple(section for section in built if section.remarks)
 
 
+def by_file(told: Iterable[Section]) -> dict[str, list[Remark]]:
+    found: dict[str, list[Remark]] = {}
+    for remark in (remark for section in told for remark in section.remarks if remark.file):
+        found.setdefault(remark.file, []).append(remark)
+    return found
+
+
 def proved(run: Run) -> Iterator[Remark]:
     """What andon itself saw happen on this content."""
     checks = current_checks(run)
@@ -82,7 +93,8 @@ def proved(run: Run) -> Iterator[Remark]:
     if proofs := proofs_of(run):
         yield from (_trace(trace, proofs.pass_now) for trace in proofs.traces)
         for each in proofs.reseals:
-            yield Remark(f"The tests were sealed anew: {each.reason}", "!", "warning", output=each.diff.rstrip())
+            diff = visible(each.diff).rstrip()
+            yield Remark(f"The tests were sealed anew: {each.reason}", "!", "warning", output=diff)
 
 
 def _trace(trace: Trace, pass_now: bool) -> Remark:
@@ -120,7 +132,8 @@ def _flags(reading: Reading) -> Iterator[Remark]:
     if reading.fingerprint != reading.run.fingerprint:
         yield Remark("The branch was changed by hand. The evidence below is for what it was before.", "edited", "bad")
     for flag in reading.change.flags:
-        yield Remark(flag.path + f": {flag.detail}" * bool(flag.detail), flag.kind, "bad", file=flag.path)
+        path = visible(flag.path, keep="")
+        yield Remark(path + f": {visible(flag.detail, keep='')}" * bool(flag.detail), flag.kind, "bad", file=path)
     for caution in cautions(reading.run):
         yield Remark(caution.text, caution.kind, "bad")
 
@@ -175,7 +188,8 @@ def _verdict(run: Run, review: Attempt) -> Iterator[Remark]:
             yield Remark(f"{subject} approved".lstrip(), "✓", "good", who, summary)
         for each in report.findings:
             tone: Tone = "bad" if each.is_serious else "warning"
-            yield Remark(str(each), each.severity, tone, file=each.file or "", line=each.line)
+            path = visible(each.file or "", keep="")
+            yield Remark(str(replace(each, file=path)), each.severity, tone, file=path, line=each.line)
 
 
 def _captures(reading: Reading) -> Iterator[Remark]:

@@ -109,6 +109,11 @@ class Store:
         dialogue = Dialogue(self.git, "diff-tree", "--stdin", "-p", "-M", "--histogram", *sides)
         return _compare(self._diffs.setdefault(prefix, dialogue), old, new).decode(errors="backslashreplace")
 
+    def binary_paths(self, old: str, new: str) -> set[str]:
+        """Those of which `diff` shows no line. One NUL on either side is enough."""
+        rows = os.fsdecode(self.git.raw("diff-tree", "-r", "-z", "--numstat", "--no-renames", old, new)).split("\0")
+        return {row.removeprefix("-\t-\t") for row in rows if row.startswith("-\t-\t")}
+
     def read(self, names: Sequence[str]) -> Mapping[str, bytes]:
         """Blobs by id or by `tree:path`, following links within the tree. What is missing is left out."""
         blobs = {}

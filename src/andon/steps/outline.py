@@ -1,13 +1,15 @@
 """A change as reviewer and signer read it: its files, its flags and its diff, all from git."""
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from andon.checks.flags import find_flags
-from andon.core.change import HOME, Change, Flag, is_a_rule, shown_path
+from andon.checks.flags.paths import is_media
+from andon.core.change import HOME, Change, Flag, Span, is_a_rule, shown_path
 from andon.core.events import Site
 from andon.core.settings import Frozen
 from andon.git.checkout import Checkouts
+from andon.git.store import Store
 
 _BLUEPRINT_RULES = ("registry/blueprints/", "project-context.yaml", "_grimoire/standard/")
 
@@ -25,6 +27,15 @@ def _steers(site: Site, path: str) -> bool:
     return is_a_rule(path) or path in named or path in site.flow_files or path.startswith(_BLUEPRINT_RULES)
 
 
+def _unreadable(store: Store, span: Span, diff: str) -> Iterator[str]:
+    """A script with a NUL in a comment still runs, and its diff has no lines. Nor has that of a picture named anew."""
+    if "\nBinary files " in diff or "\nrename to " in diff:
+        binary = store.binary_paths(span.start.tree, span.tip.tree)
+        for edit in store.edits(span.start.tree, span.tip.tree):
+            if edit.new and edit.path in binary and (edit.new_mode == "100755" or not is_media(edit.path)):
+                yield edit.path
+
+
 def outline(checkouts: Checkouts, sites: Mapping[str, Site], change: Change) -> Outline:
     files, flags, diffs = list[str](), list[Flag](), list[str]()
     for name, span in change.items():
@@ -37,4 +48,6 @@ def outline(checkouts: Checkouts, sites: Mapping[str, Site], change: Change) -> 
         flags += [Flag(f.kind, shown_path(name, f.path), f.detail) for f in find_flags(edits, store.read, commands)]
         flags += [Flag("andon-rules", shown_path(name, edit.path)) for edit in edits if _steers(sites[name], edit.path)]
         diffs.append(store.diff(span.start.tree, span.tip.tree, "" if name == HOME else f"{name}/"))
+        unreadable = _unreadable(store, span, diffs[-1])
+        flags += [Flag("binary", shown_path(name, path), "no line of it can be shown") for path in unreadable]
     return Outline(tuple(files), tuple(flags), "".join(diffs))

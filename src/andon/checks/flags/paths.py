@@ -59,8 +59,9 @@ _TEST_HELPERS = _names(
 _PROSE = _names(r"README[^/]*|\.gitignore|\.gitkeep")
 
 _COLLECTED_BY_FOLDER = {".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx", ".rs"}
-_BINARY = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".ico", ".pdf", ".zip", ".gz", ".jar", ".woff", ".woff2", ".ttf"}
-_BINARY |= {".mp3", ".mp4", ".wav", ".wasm", ".so", ".bin", ".db", ".sqlite", ".parquet", ".npy", ".whl"}
+_MEDIA = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".ico", ".pdf", ".woff", ".woff2", ".ttf", ".otf"}
+_MEDIA |= {".mp3", ".mp4", ".wav", ".ogg", ".webm"}
+_BINARY = _MEDIA | {".zip", ".gz", ".jar", ".wasm", ".so", ".bin", ".db", ".sqlite", ".parquet", ".npy", ".whl"}
 
 
 def defines_checks(path: str) -> bool:
@@ -89,6 +90,10 @@ def role(path: str) -> Role:
 
 def is_binary(path: str) -> bool:
     return suffix(path) in _BINARY
+
+
+def is_media(path: str) -> bool:
+    return suffix(path) in _MEDIA
 
 
 def suffix(path: str) -> str:

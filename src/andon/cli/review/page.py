@@ -134,7 +134,7 @@ def passages(dossier: Dossier, width: int) -> Iterator[Passage]:
         yield from map(plain, _about(revision))
     yield from map(plain, told(section for section in dossier.sections if section not in opening))
     if revision:
-        yield plain([])._replace(is_enough=revision.was_read)
+        yield plain([])._replace(is_enough=revision.is_enough)
     elif dossier.files:
         yield plain([])
     if dossier.files:
@@ -142,7 +142,9 @@ def passages(dossier: Dossier, width: int) -> Iterator[Passage]:
 
 
 def _about(revision: Revision) -> Iterator[Line]:
-    if not revision.files:
+    if revision.was_read and not revision.is_enough:
+        yield from paragraph("What you read conflicts with the newer base, so read the whole change.", "  ", "yellow")
+    elif not revision.files:
         yield ["  The change itself is the same."]
     if revision.base_moved:
         yield []
@@ -151,9 +153,8 @@ def _about(revision: Revision) -> Iterator[Line]:
 
 def _diff(title: str, files: tuple[FileDiff, ...], dossier: Dossier, width: int) -> Iterator[Passage]:
     yield plain([bold(title), f"  {count(len(files), 'file')}, ", *size(*files)])
-    remarks = [remark for section in dossier.sections for remark in section.remarks if remark.file]
     for file in files:
-        own = [remark for remark in remarks if remark.file == file.path]
+        own = dossier.remarks.get(file.path, [])
         notes = [Styled(f"  {', '.join(file.notes)}" * bool(file.notes), "yellow")]
         notes += [Styled(f"  ⚑ {remark.mark}", TONE_STYLES[remark.tone]) for remark in own if not remark.line]
         name = [dim("── "), bold(file.path), "  " * bool(file.hunks), *(size(file) if file.hunks else ()), *notes, " "]
@@ -174,9 +175,8 @@ def _diff(title: str, files: tuple[FileDiff, ...], dossier: Dossier, width: int)
                 overflow = styled([f" {margin}", Styled("↪", sign_style or "dim"), " "])
                 yield Passage(line.text.expandtabs(TAB), partial(_line, colours, number), gutter, overflow)
                 for remark in (remark for remark in own if line.new and remark.line == line.new):
-                    text = remark.text.removeprefix(f"{remark.file}:{remark.line}: ")
-                    said = paragraph(f"▲ {remark.mark}: {text}", f"{margin}  ", f"{TONE_STYLES[remark.tone]} bold")
-                    yield from map(plain, said)
+                    text = f"▲ {remark.mark}: {remark.without_place}"
+                    yield from map(plain, paragraph(text, f"{margin}  ", f"{TONE_STYLES[remark.tone]} bold"))
 
 
 def _line(colours: Callable[[], list[Fragments]], number: int) -> Fragments:
