@@ -2,6 +2,8 @@ import pytest
 
 from andon.checks.digest import digest
 
+pytestmark = pytest.mark.slow
+
 RED = {"test_old.py": "def test_old(): assert 0\ndef test_fine(): pass\n"}
 AWKWARD = {
     "test_a.py": """

@@ -122,7 +122,7 @@ def check_replay(line):
         assert unfolded(copy, {}) == unfolded(fold, {}), "the replay differs"
 
 
-@pytest.mark.parametrize("part", range(4))
+@pytest.mark.parametrize("part", [0, *(pytest.param(part, marks=pytest.mark.slow) for part in (1, 2, 3))])
 def test_random_nights_hold_the_invariants_and_end_in_a_way_forward(part):
     seen = Counter()
     for seed in range(part, NIGHTS, 4):

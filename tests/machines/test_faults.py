@@ -126,8 +126,9 @@ def test_a_killed_coordinator_collects_its_calls_and_pays_for_each_once(apart):
     for worker in workers:
         worker.hears("build-1  reported")
 
-    p.env["ANDON_DIE_AT"] = "answer.taken"
-    assert apart.start("resume").wait(120) == -9
+    for point in ("answer.received", "answer.taken"):
+        p.env["ANDON_DIE_AT"] = point
+        assert apart.start("resume").wait(120) == -9
     del p.env["ANDON_DIE_AT"]
     p.andon("resume")
     landed_once(p, "A", "B")
