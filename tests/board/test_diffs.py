@@ -1,6 +1,7 @@
 """Whatever colours and marks are put on a line, its text is the text that is signed."""
 
 import html
+import itertools
 import re
 
 from hypothesis import given, settings
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 from andon.api import syntax
 from andon.api.diff import parse
+from andon.board import diffs
 from andon.board.diffs import Painter
 
 PARTS = st.sampled_from(
@@ -33,3 +35,11 @@ def test_a_lexer_that_takes_too_long_leaves_the_rest_plain(monkeypatch):
     assert ("keyword", "return") in syntax.coloured("a.py", ["return 1"])[0]
     monkeypatch.setattr(syntax, "_MOST_SECONDS", -1)
     assert syntax.coloured("a.py", ["return 1"]) == [[("", "return 1")]]
+
+
+def test_the_time_for_colours_is_that_of_the_page_however_many_hunks_it_has(monkeypatch):
+    (file,) = parse("diff --git a/a.py b/a.py\n" + "@@ -1 +1 @@\n+return 1\n" * 50)
+    monkeypatch.setattr("time.thread_time", itertools.count().__next__)
+    page = Painter(is_split=False, in_full=True).rows(file, [])
+    assert 0 < page.count("keyword") <= diffs._MOST_SECONDS
+    assert page.count("return") == 50

@@ -55,12 +55,11 @@ def test_only_the_link_s_holder_gets_in_and_only_from_the_board_s_own_page(p, se
     assert "You have not been shown" in p.andon("approve", "T1", exit=1).stderr
     assert f"Port {board.port} cannot be used" in p.andon("board", "--port", str(board.port), exit=2).stderr
 
-    assistants = serve(env={"CLAUDECODE": "1"})
-    assert "A coding agent cannot sign" in assistants.post(sign, **form).json()["fault"]
+    assert p.andon("board", env={"CLAUDECODE": "1"}, exit=3).stdout == ""
     assert p.states() == {"T1": "waiting"}
 
     shutil.rmtree(p.path / ".git")
-    assert "Add T1" in assistants.get("/").text
+    assert "Add T1" in board.get("/").text
 
 
 def test_a_job_cannot_reach_the_board_even_with_its_port_listed_and_its_secret(p, serve):

@@ -78,7 +78,7 @@ def test_a_change_is_read_commented_on_revised_and_signed(p, serve, page, audit)
     expect(page.locator("#toast")).to_have_text("T1 is sent back.")
     expect(page.locator(".row")).to_contain_text("+3 −1")
     brief = " ".join(p.brief("fix-1").split())
-    assert "--two things shapes.py, removed line 2 > return width + height Keep the sum" in brief
+    assert "--two things At shapes.py, removed line 2 > return width + height Keep the sum" in brief
     assert "shapes.py:2 > return width * height Name the unit" in brief
 
     press(page, "n")

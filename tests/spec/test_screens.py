@@ -82,8 +82,8 @@ def test_claude_code_takes_a_page_from_its_sheet_to_a_merge(p):
     sent = json.dumps([request["body"] for request in model.requests])
     for key in (("mockup", "loaded", 390), ("app", "empty", 390)):
         assert base64.b64encode(pictures[key]).decode() in sent, "the model saw the very capture"
-    read = reading.read(Session(p.path, p.state), "shelf")
-    assert [reading.picture(read, each) for each in read.captures] == list(pictures.values())
+    read = reading.read(session := Session(p.path, p.state), "shelf")
+    assert [reading.picture(session, read.run, each.file) for each in read.captures] == list(pictures.values())
     assert "app: loaded, empty, error" in p.andon("show", "shelf").stdout
     p.sign("shelf")
     assert {f"{FOLDER}/mockup-empty-1440.png", f"{FOLDER}/sheet.yaml", "web/shelf.html"} <= p.files()

@@ -17,6 +17,12 @@ LONGEST_WORD = 100_000
 """In bytes. Linux takes no argument over 128 KiB."""
 
 
+def saying(verb: str, run: str, text: str, author: str | None = None) -> list[str]:
+    """The words of `revise`, `reject` or `answer`, in which no text can pass for an option."""
+    said = ["--", run, text] if verb == "answer" else [f"--note={text}", "--", run]
+    return [verb, *[f"--author={author}"] * bool(author), *said]
+
+
 def detach(session: Session, words: Sequence[str], errors: IO[bytes]) -> "subprocess.Popen[bytes]":
     return subprocess.Popen(
         # -P: the project's own files must not shadow andon's imports.

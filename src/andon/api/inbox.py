@@ -13,7 +13,7 @@ from andon.api.diff import FileDiff, files_of
 from andon.api.reading import Reading, read
 from andon.api.sections import Remark, Section, by_file, sections
 from andon.api.session import Session
-from andon.api.watching import Way
+from andon.api.ways import Way
 from andon.core.change import Change, Snapshot, Span
 from andon.core.events import Revised, Shown, Signed
 from andon.core.standing import Standing

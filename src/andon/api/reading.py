@@ -1,5 +1,6 @@
 """A run as its signer reads it."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from andon.api.proofs import proofs_of
-from andon.api.session import Session
+from andon.api.session import Session, in_agent_shell
 from andon.api.shown import shown_outputs
 from andon.api.status import summarise
 from andon.core.change import HOME, Change, fingerprint
@@ -20,6 +21,9 @@ from andon.core.standing import Standing
 from andon.core.stops import ENDED
 from andon.engine.hand_edits import on_branch
 from andon.steps.outline import Outline, outline
+from andon.system.files import read_untrusted
+
+_LARGEST_PICTURE = 1 << 26
 
 
 class Reading(Struct, frozen=True):
@@ -35,24 +39,30 @@ class Reading(Struct, frozen=True):
     """The mockup's, and the app's on this content. `picture` gives each one's PNG."""
 
 
+def standing_now(session: Session, run: Run) -> Standing:
+    latest = session.records.standing(run.project, run.ticket.id)
+    return latest if latest and latest.run == run.id else Standing.of(run)
+
+
 def read(session: Session, ticket: str) -> Reading:
     run = session.find(ticket)
-    latest = session.records.standing(run.project, run.ticket.id)
-    standing = latest if latest and latest.run == run.id else Standing.of(run)
+    standing = standing_now(session, run)
     is_settled = standing.state not in (*ENDED, "queued", "running", "interrupted") and not run.live
     change = on_branch(session.checkouts, run) if is_settled else run.change
     outlined, folder = outline(session.checkouts, run.sites, change), session.state / "runs" / run.id
     return Reading(run, standing, fingerprint(change), outlined, change, folder, current_captures(run))
 
 
-def picture(reading: Reading, capture: Capture) -> bytes | None:
-    """None once the run's folder has been deleted."""
-    path = reading.folder / capture.file
-    return path.read_bytes() if path.is_file() else None
+def picture(session: Session, run: Run, file: str) -> bytes | None:
+    """None unless it is one of the run's captures, and has not been pruned."""
+    is_known = any(each.file == file for each in current_captures(run))
+    return read_untrusted(session.state / "runs" / run.id, file, _LARGEST_PICTURE) if is_known else None
 
 
 def mark_shown(session: Session, reading: Reading) -> None:
     """Only for a front that has put the change before a human. While steps run, its evidence is not all there."""
+    if in_agent_shell() or os.environ.get("ANDON_ROLE"):
+        return
     is_news = reading.run.shown != reading.fingerprint or not reading.run.shown_is_whole
     if is_news and reading.standing.state in ("waiting", "stopped"):
         warnings = [f"{flag.kind}: {flag.path}" for flag in reading.change.flags] + [

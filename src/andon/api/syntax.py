@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 import re
 import time
 from collections.abc import Iterator, Sequence
@@ -35,20 +36,23 @@ _LONGEST_LINE, _MOST_SECONDS = 500, 2
 """On odd text, a lexer's time can grow steeply. What lies beyond these is left plain."""
 
 
-def coloured(path: str, texts: Sequence[str]) -> list[Pieces]:
-    """Invariant: whatever a lexer makes of a line, its pieces are that line. What is spelt out stays in one."""
+def coloured(path: str, texts: Sequence[str], until: float = math.inf) -> list[Pieces]:
+    """Invariant: whatever a lexer makes of a line, its pieces are that line. What is spelt out stays in one.
+
+    `until` is a `thread_time`, for a caller with many hunks to bound them together.
+    """
     lines: list[Pieces] = [[("", text)] for text in texts]
     if texts and (lexer := _lexer(PurePosixPath(path).name)):
         source = "".join(f"{text}\n" if len(text) <= _LONGEST_LINE else "\n" for text in texts)
         with contextlib.suppress(TimeoutError):
-            for number, (text, pieces) in enumerate(zip(texts, _lexed(lexer, source), strict=False)):
+            for number, (text, pieces) in enumerate(zip(texts, _lexed(lexer, source, until), strict=False)):
                 if "".join(piece for _, piece in pieces) == text and not re.search(SPELT_OUT, text):
                     lines[number] = pieces
     return lines
 
 
-def _lexed(lexer: Lexer, source: str) -> Iterator[Pieces]:
-    line, deadline = Pieces(), time.thread_time() + _MOST_SECONDS
+def _lexed(lexer: Lexer, source: str, until: float) -> Iterator[Pieces]:
+    line, deadline = Pieces(), min(until, time.thread_time() + _MOST_SECONDS)
 
     def tokens() -> Iterator[tuple[str, str]]:
         for number, (_, kind, text) in enumerate(lexer.get_tokens_unprocessed(source)):

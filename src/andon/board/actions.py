@@ -11,7 +11,9 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from andon.api import inbox, reading, signing, status, steering, watching
-from andon.api.session import Session, in_agent_shell
+from andon.api.errands import saying
+from andon.api.session import Session
+from andon.api.ways import Way, more
 from andon.board import drafts
 from andon.board.desk import Desk
 from andon.core import events as e
@@ -30,7 +32,8 @@ class Comment(Struct):
 
     def __str__(self) -> str:
         place = f"{self.path}, removed line {self.line}" if self.is_removed else f"{self.path}:{self.line}"
-        return f"{place}\n> {self.code.strip()[:200]}\n{self.text.strip()}"
+        # A note's first words can say where work restarts, so they must not be a name that an agent chose.
+        return f"At {place}\n> {self.code.strip()[:200]}\n{self.text.strip()}"
 
 
 class Form(Struct):
@@ -72,7 +75,7 @@ def _on_run(desk: Desk, form: Form, run: str, verb: str) -> Deed:
 
     match verb:
         case "shown":
-            if (read := reading.read(session, run)).fingerprint == form.fingerprint and not in_agent_shell():
+            if (read := reading.read(session, run)).fingerprint == form.fingerprint:
                 reading.mark_shown(session, read)
             return Deed()
         case "sign":
@@ -81,11 +84,11 @@ def _on_run(desk: Desk, form: Form, run: str, verb: str) -> Deed:
             return errand(f"is signed. {status.detail(session, signed) or ''}".strip(), None, "merge")
         case "revise":
             note = "\n\n".join(filter(None, [form.text.strip(), *map(str, form.comments)]))
-            return errand("is sent back.", e.Revised, "revise", run, f"--note={_worded(note)}")
+            return errand("is sent back.", e.Revised, *saying(verb, run, _worded(note)))
         case "reject":
-            return errand("is rejected. Its branch stays.", e.Rejected, "reject", run, f"--note={_worded(form.text)}")
+            return errand("is rejected. Its branch stays.", e.Rejected, *saying(verb, run, _worded(form.text)))
         case "answer":
-            return errand("goes on with your answer.", e.Answered, "answer", "--", run, _worded(form.text))
+            return errand("goes on with your answer.", e.Answered, *saying(verb, run, _worded(form.text)))
         case "drop":
             steering.drop(session, [session.name(standing.project, name)], standing.wave)
             return Deed(f"{name} is dropped. A call under way finishes first, and its work is kept.")
@@ -105,14 +108,14 @@ def _on_wave(desk: Desk, form: Form, wave: str, verb: str) -> Deed:
             steering.stop(session, wave)
             return Deed(f"{wave} stops once its calls under way have finished.")
         case "top-up":
-            words = ["resume", f"--budget={watching.more(form.budget)}", "--", wave]
+            words = ["resume", f"--budget={more(form.budget)}", "--", wave]
             return Deed(f"{wave} has {form.budget} more.", None, folder, words, WaveResumed, wave)
         case "go-on":
             return _go_on(found.way, form, folder)
     raise UsageError(f"A wave cannot '{verb}'.")
 
 
-def _go_on(way: watching.Way | None, form: Form, folder: str) -> Deed:
+def _go_on(way: Way | None, form: Form, folder: str) -> Deed:
     """Types what andon itself suggests. The page chooses nothing but the amount."""
     if way and way.verb == "merge":
         return Deed("Landing what is signed.", None, folder, way.words)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from andon.api.watching import Stretch
+from andon.api.timeline import Stretch
 from andon.core.stats import Tally
 from andon.core.units import Usage, format_seconds, format_tokens
 

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import time
 from collections.abc import Iterator, Sequence
 from html import escape
 
@@ -16,6 +17,8 @@ _FIRST_COLOURED, _MOST_COLOURED = 80, 30_000
 """Lines. Lexing is most of what a long diff costs, so its page is read before the rest of the colours come."""
 SHORT = 400
 """Lines. Up to here, a diff is coloured and laid out at once."""
+_MOST_SECONDS = 4
+"""Of one page's colours. A lexer holds up every other request meanwhile."""
 _BLOCK = 100
 """Rows that the browser lays out together, and only when they come near the screen."""
 _SIGNS = {"+": "add", "-": "del", " ": "same", "\\": "remark"}
@@ -26,6 +29,7 @@ class Painter:
     def __init__(self, *, is_split: bool, in_full: bool) -> None:
         self.is_split = is_split
         self._lines, self._coloured = 0, _MOST_COLOURED if in_full else _FIRST_COLOURED
+        self._until = time.thread_time() + _MOST_SECONDS
 
     @property
     def is_sketchy(self) -> bool:
@@ -46,7 +50,7 @@ class Painter:
     def _rows(self, file: FileDiff, hunk: Hunk) -> Iterator[tuple[str, int | None]]:
         lines, pairs = hunk.lines, list(_pairs(hunk.lines))
         left, self._lines = max(0, self._coloured - self._lines), self._lines + len(lines)
-        pieces = _coloured(file.path, lines[:left]) + [[("", line.text)] for line in lines[left:]]
+        pieces = _coloured(file.path, lines[:left], self._until) + [[("", line.text)] for line in lines[left:]]
         for old, new in pairs:
             if old is not None and new is not None and old != new:
                 pieces[old], pieces[new] = _emphasised(lines[old].text, lines[new].text, pieces[old], pieces[new])
@@ -70,12 +74,12 @@ def _pairs(lines: Sequence[DiffLine]) -> Iterator[tuple[int | None, int | None]]
             yield from itertools.zip_longest(indices[:first_new], indices[first_new:])
 
 
-def _coloured(path: str, lines: Sequence[DiffLine]) -> list[Pieces]:
+def _coloured(path: str, lines: Sequence[DiffLine], until: float) -> list[Pieces]:
     """The old text and the new are lexed apart, since together they are not a program."""
     pieces: list[Pieces] = [[("", line.text)] for line in lines]
     for sign in "-+" if any(line.sign == "-" for line in lines) else "+":
         side = [at for at, line in enumerate(lines) if line.sign in (sign, " ")]
-        for at, lexed in zip(side, coloured(path, [lines[at].text for at in side]), strict=True):
+        for at, lexed in zip(side, coloured(path, [lines[at].text for at in side], until), strict=True):
             pieces[at] = lexed
     return pieces
 
@@ -116,5 +120,5 @@ def _cell(line: DiffLine, pieces: Pieces) -> str:
 
 
 def _finding(remark: Remark) -> str:
-    text = remark.text.removeprefix(f"{remark.file}:{remark.line}: ")
-    return f'<p class="finding"><span class="chip {remark.tone}">{escape(remark.mark)}</span> {escape(text)}</p>'
+    chip = f'<span class="chip {remark.tone}">{escape(remark.mark)}</span>'
+    return f'<p class="finding">{chip} {escape(remark.without_place)}</p>'

@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from andon.api import inbox, planning, reading, stats, status, watching
+from andon.api import inbox, logs, planning, reading, stats, status, timeline, watching
 from andon.board import charts, drafts
 from andon.board.desk import Desk
 from andon.board.diffs import SHORT, Painter
@@ -64,8 +64,8 @@ def _run_log(visit: Visit) -> str:
     watched = _watched(visit)
     attempts = {str(each.address): each for each in watched.run.attempts}
     chosen = attempts.get(visit.query.get("of", "")) or next(reversed(attempts.values()), None)
-    logs = watching.logs(visit.session, watched.run, chosen) if chosen else {}
-    return visit.page("run_log.html", w=watched, chosen=chosen, logs=logs)
+    tails = logs.of_attempt(visit.session, watched.run, chosen) if chosen else {}
+    return visit.page("run_log.html", w=watched, chosen=chosen, logs=tails)
 
 
 def _watched(visit: Visit) -> watching.Watched:
@@ -80,7 +80,7 @@ def _wave_list(visit: Visit) -> str:
 def _wave(visit: Visit) -> str:
     session, tab = visit.session, visit.query.get("tab", "flows")
     wave = watching.wave_of(session, visit.path["wave"])
-    tracks = watching.tracks(session, wave)
+    tracks = timeline.tracks(session, wave)
     rows = [(each.watched.standing.ticket, each.tally, each.waited) for each in tracks]
     return visit.page(
         "wave.html",
@@ -90,7 +90,7 @@ def _wave(visit: Visit) -> str:
         glances=visit.desk.glances(session, (each.watched.standing for each in tracks)),
         axis=charts.Axis.over(stretch for track in tracks for stretch in track.stretches if stretch.kind != "held"),
         charts=charts.of(rows),
-        log=watching.wave_log(session, wave) if tab == "log" else "",
+        log=logs.of_wave(session, wave) if tab == "log" else "",
     )
 
 
@@ -146,9 +146,8 @@ def routes(desk: Desk) -> list[Route]:
         return Route(path, endpoint)
 
     def capture(request: Request) -> Response:
-        read = reading.read(desk.session(), request.path_params["run"])
-        found = (reading.picture(read, each) for each in read.captures if each.file == request.query_params.get("file"))
-        png = next(found, None)
+        session = desk.session()
+        png = reading.picture(session, session.find(request.path_params["run"]), request.query_params.get("file", ""))
         return Response(png, 200 if png else 404, media_type="image/png")
 
     return [

@@ -7,10 +7,11 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from andon.api.session import Session
+from andon.api.session import Session, in_agent_shell
 from andon.board.desk import Desk
 from andon.board.server import serve
 from andon.cli.terminal import Styled, command, dim, say
+from andon.core.errors import ForAHuman
 from andon.core.wave import WaveStarted
 
 
@@ -19,6 +20,10 @@ def board(args: Namespace) -> int:
         say("The board is at ", command(link))
         say(dim("Whoever has this link can sign as you. Ctrl-C closes the board; work that it started goes on."))
 
+    if in_agent_shell():
+        raise ForAHuman(
+            "A coding agent cannot open the board.", "Ask your user to type, in their own terminal: andon board"
+        )
     session = Session()
     serve(Desk(session.folder, session.state), args.port, announce)
     return 0

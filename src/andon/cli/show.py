@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from andon.api import reading as api
 from andon.api.diff import files_of
 from andon.api.sections import sections
-from andon.api.session import Session, in_agent_shell
+from andon.api.session import Session
 from andon.api.status import next_step, pending
 from andon.cli.sections import SIGN_STYLES, heading, size, told
 from andon.cli.terminal import Line, Styled, bold, command, dim, has_colour, print_json, table, text_of
@@ -32,9 +32,8 @@ def show(args: Namespace) -> int:
         print_json({"runs": data} if args.waiting or len(args.tickets) > 1 else data[0])
     else:
         _page(text_of(_describe_all(session, readings), sys.stdout))
-    if not in_agent_shell() and not os.environ.get("ANDON_ROLE"):
-        for reading in readings:
-            api.mark_shown(session, reading)
+    for reading in readings:
+        api.mark_shown(session, reading)
     return 0
 
 

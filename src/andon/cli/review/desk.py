@@ -6,7 +6,7 @@ from functools import partial
 
 from andon.api import inbox
 from andon.api.reading import mark_shown
-from andon.api.watching import Way
+from andon.api.ways import Way
 from andon.cli.review import frame
 from andon.cli.review.page import Page, passages, plain
 from andon.cli.review.sitting import Entry, Sitting

@@ -3,9 +3,9 @@
 import asyncio
 
 from andon.api import inbox, signing, status
-from andon.api.errands import Errand
+from andon.api.errands import Errand, saying
 from andon.api.session import Session
-from andon.api.watching import Way
+from andon.api.ways import Way
 from andon.cli.status import condition
 from andon.cli.terminal import Styled
 from andon.core.standing import Standing
@@ -78,9 +78,7 @@ class Sitting:
         self.refresh()
 
     def send(self, entry: Entry, verb: str, text: str) -> None:
-        author = [f"--author={self._author}"] if self._author else []
-        words = ["--", entry.id, text] if verb == "answer" else [f"--note={text}", entry.id]
-        self._hand_over(entry, [verb, *author, *words], text)
+        self._hand_over(entry, saying(verb, entry.id, text, self._author), text)
 
     def go_on(self, entry: Entry, way: Way, amount: str) -> None:
         self._hand_over(entry, way.typed(amount), entry.draft)
