@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -20,6 +21,7 @@ from andon.remote.consent import KINDS
 from andon.remote.messages import CHECKS, COMMAND, DETECTED
 from andon.remote.worker import work
 from andon.sandbox import open_sandbox
+from andon.sandbox.diagnosis import WAY_OUT
 from andon.system.awake import staying_awake
 from andon.system.locks import Lock
 
@@ -48,7 +50,7 @@ def serve(session: Session, options: WorkerOptions, tell: Callable[[str, str], N
         facts = _offers([each.lower() for each in options.offers])
         jobs = {each: options.jobs or ((os.cpu_count() or 1) if each == CHECKS else default_jobs()) for each in facts}
         if "sandbox:none" not in allowed:
-            tell("sandbox", open_sandbox(SandboxSettings(), state).probe())
+            tell("sandbox", _sandbox(state))
         for offer, fact in facts.items():
             tell("offers", f"{fact}, {jobs[offer]} at once")
         if allowed:
@@ -61,19 +63,29 @@ def serve(session: Session, options: WorkerOptions, tell: Callable[[str, str], N
         lock.release()
 
 
+def _sandbox(state: Path) -> str:
+    try:
+        return open_sandbox(SandboxSettings(), state).probe()
+    except UsageError as error:
+        way_out = "To serve projects that say `sandbox: none`, uncontained, add --allow sandbox:none."
+        raise UsageError(error.cause, error.remedy.replace(WAY_OUT, way_out), output=error.output) from None
+
+
 def _offers(named: Sequence[str]) -> dict[str, str]:
     """Each with its description. A CLI that is asked for by name may get its login from a project's settings."""
     known = [CHECKS, "agents", COMMAND, *CLIS, *Plugins("agents")]
     if unknown := [name for name in named if name not in known]:
         raise UsageError(f"--offer: a worker cannot offer '{unknown[0]}'.", did_you_mean(unknown[0], known))
     offers, any_agent = {CHECKS: "checks"} if CHECKS in named or not named else {}, "agents" in named or not named
+    logged_in = set[str]()
     for cli in (name for name in known[3:] if name in named or (any_agent and shutil.which(name))):
         try:
             offers[cli] = open_agent(AgentSettings(cli=cli), Plugins("agents")).probe()
+            logged_in.add(cli)
         except UsageError as error:
             if cli in named and not shutil.which(cli):
                 raise
-            offers |= {cli: f"{cli} ({error.cause})"} if cli in named else {}
-    if offers.keys() & CLIS.keys() and (first := detect_agent().cli) in offers:
+            offers |= {cli: f"{cli} only where a project names a login, since {error.cause}"} if cli in named else {}
+    if logged_in & CLIS.keys() and (first := detect_agent().cli) in logged_in:
         offers[DETECTED] = f"{first} where a project names no agent"
     return offers | ({COMMAND: "agents that are a `command`"} if any_agent or COMMAND in named else {})

@@ -2,6 +2,7 @@
 
 import shlex
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -174,6 +175,12 @@ def last_wave(session: Session) -> Wave | None:
 def errands(session: Session) -> list[Posting]:
     """What workers are doing for this user, and what waits for one."""
     return live_postings(session.state)
+
+
+def hold_ups(errands: Iterable[Posting]) -> dict[str, str]:
+    """Why errands have no worker, each with the command that would help, if there is one."""
+    servers = {each.trouble: each.temporal for each in errands if each.trouble}
+    return {f"Waiting, since {why}.": f"andon worker --temporal {at}" * (at not in why) for why, at in servers.items()}
 
 
 def calls_under_way(session: Session) -> int:

@@ -31,6 +31,7 @@ class Visit:
     def page(self, template: str, **values: object) -> str:
         # The link is how a browser first comes to this board.
         kept = drafts.kept(self.desk.state) if "secret" in self.query else {}
+        values["hold_ups"] = status.hold_ups(status.errands(self.session))
         return render(template, items=self.items, live=self.live, notices=self.desk.notices, drafts=kept, **values)
 
 
@@ -130,7 +131,7 @@ def crashed(_: Request, error: Exception) -> Response:
     fault = (
         in_words(error) if isinstance(error, AndonError) else "A fault in andon. The board's terminal has its trace."
     )
-    return HTMLResponse(render("fault.html", items=[], live=[], notices=[], fault=fault), 500)
+    return HTMLResponse(render("fault.html", items=[], live=[], notices=[], hold_ups={}, fault=fault), 500)
 
 
 def routes(desk: Desk) -> list[Route]:

@@ -78,10 +78,10 @@ def _workers(session: Session) -> Iterator[Line]:
         for each in errands
     ]
     yield from [[], *table(rows, ("worker", "ticket", "doing"))] if rows else ()
-    for trouble, address in dict.fromkeys((each.trouble, each.temporal) for each in errands if each.trouble):
-        yield [Styled(f"Waiting, since {trouble}.", "yellow")]
-        if address not in trouble:
-            yield ["Start one: ", command(f"andon worker --temporal {address}")]
+    for trouble, remedy in api.hold_ups(errands).items():
+        yield [Styled(trouble, "yellow")]
+        if remedy:
+            yield ["Start one: ", command(remedy)]
 
 
 def _view(session: Session, args: Namespace) -> Iterator[Line]:
@@ -118,7 +118,8 @@ def _view(session: Session, args: Namespace) -> Iterator[Line]:
         yield from [[]] * bool(live)
         yield from table(rows, ("ticket", "state", "step", "tokens", "cost", *["since"] * is_wide, "title"), (3, 4))
     elif not live:
-        yield ["No runs yet. Start one with ", command('andon run "…"'), "."]
+        is_starting = api.errands(session)
+        yield ["No runs yet."] if is_starting else ["No runs yet. Start one with ", command('andon run "…"'), "."]
     if hidden:
         yield [dim(f"and {len(hidden)} that ended earlier: --all")]
     yield from _workers(session)
@@ -147,7 +148,9 @@ def _is_in_wave_end(standing: Standing) -> bool:
 def _watch(session: Session, args: Namespace) -> None:
     def is_going() -> bool:
         waves = [wave for wave in api.live_waves(session) if args.wave in (None, wave.id)]
-        return bool(waves) or any(standing.is_active for standing in _standings(session, args))
+        # The checks of the base, and those at landing, are no run's.
+        checks = [] if args.wave else [each for each in api.errands(session) if not each.run]
+        return bool(waves or checks) or any(standing.is_active for standing in _standings(session, args))
 
     lines: list[Line] = []
     if args.json or not has_colour(sys.stdout):

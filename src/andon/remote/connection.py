@@ -34,6 +34,16 @@ _REMEDY = (
     "Check the address, and that the server is 1.31 or later with standalone activities on. TLS, key and namespace "
     "come from Temporal's own temporal.toml and TEMPORAL_* variables."
 )
+_COMMON_FAULTS = {
+    "ConnectionRefused": (
+        "nothing listens there",
+        "Start the server, or the tunnel to it, or check the port. Temporal's usual one is 7233.",
+    ),
+    "h2 protocol error": (
+        "what answers is not Temporal, or wants TLS",
+        "Name the server's own port, usually 7233, and not that of its web page. For TLS, set TEMPORAL_TLS=true.",
+    ),
+}
 
 T = TypeVar("T")
 Handler = Callable[[bytes], Awaitable[bytes]]
@@ -53,8 +63,17 @@ async def connect(address: str, name: str) -> Client:
             client = await Client.connect(**options, identity=name, runtime=_runtime())
             await _try_out(client)
     except (RuntimeError, ValueError, RPCError, OSError) as error:
-        raise UsageError(f"Temporal at {address} cannot be used.", _REMEDY, output=str(error) or "No answer.") from None
+        raise _unusable(address, str(error)) from None
     return client
+
+
+def _unusable(address: str, error: str) -> UsageError:
+    """The client has one type for every failure to connect, and its text is a dump of Rust values."""
+    cause = f"Temporal at {address} cannot be used"
+    for sign, (why, remedy) in _COMMON_FAULTS.items():
+        if sign in error:
+            return UsageError(f"{cause}: {why}.", remedy)
+    return UsageError(f"{cause}.", _REMEDY, output=error or "No answer.")
 
 
 async def _try_out(client: Client) -> None:

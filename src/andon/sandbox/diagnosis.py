@@ -6,7 +6,7 @@ from pathlib import Path
 
 from andon.core.errors import UsageError
 
-_WAY_OUT = "To run agents uncontained instead, write `sandbox: none` in andon.yaml."
+WAY_OUT = "To run agents uncontained instead, write `sandbox: none` in andon.yaml."
 _RUNTIME = "`npm install -g @anthropic-ai/sandbox-runtime@0.0.78`"
 
 
@@ -14,16 +14,16 @@ def not_installed() -> UsageError:
     if sys.platform == "darwin":
         return UsageError("bubblewrap needs Linux", "Take `backend` out of `sandbox` in andon.yaml.")
     if sys.platform != "linux":
-        return UsageError("the sandbox needs Linux or macOS", f"Run andon in a Linux virtual machine. {_WAY_OUT}")
+        return UsageError("the sandbox needs Linux or macOS", f"Run andon in a Linux virtual machine. {WAY_OUT}")
     return UsageError(
         "the sandbox needs bubblewrap, and bwrap is not on PATH",
-        f"Install it: `sudo apt install bubblewrap`, or the same with dnf, pacman or apk. {_WAY_OUT}",
+        f"Install it: `sudo apt install bubblewrap`, or the same with dnf, pacman or apk. {WAY_OUT}",
     )
 
 
 def no_runtime(cause: str) -> UsageError:
     node = "`brew install node`" if sys.platform == "darwin" else "Node 20.11 or later"
-    return UsageError(cause, f"Install it: {'' if shutil.which('node') else f'{node}, then '}{_RUNTIME}. {_WAY_OUT}")
+    return UsageError(cause, f"Install it: {'' if shutil.which('node') else f'{node}, then '}{_RUNTIME}. {WAY_OUT}")
 
 
 def runtime_fails(output: str) -> UsageError:
@@ -33,11 +33,11 @@ def runtime_fails(output: str) -> UsageError:
         "Start andon from a plain terminal, since a sandbox may not start within another. "
         f"If that is where it ran, install the version that andon is tested with: {_RUNTIME}."
     )
-    return UsageError("the sandbox runtime fails its trial", f"{remedy} {_WAY_OUT}", output=output)
+    return UsageError("the sandbox runtime fails its trial", f"{remedy} {WAY_OUT}", output=output)
 
 
 def cannot_start(program: str, output: str, root: Path = Path("/")) -> UsageError:
-    return UsageError("the sandbox cannot start", f"{_remedy(program, root)} {_WAY_OUT}", output=output)
+    return UsageError("the sandbox cannot start", f"{_remedy(program, root)} {WAY_OUT}", output=output)
 
 
 def _remedy(program: str, root: Path) -> str:
