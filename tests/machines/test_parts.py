@@ -1,25 +1,32 @@
 """What each side checks of the other, with no server."""
 
+import asyncio
 import subprocess
+from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from andon.core.budgets import Allowance
 from andon.core.errors import AndonError
 from andon.core.events import Site
 from andon.core.flow import Step
 from andon.core.requests import Request
-from andon.core.results import Address
+from andon.core.results import Address, CheckResult, Result
 from andon.core.settings import AgentSettings, Check, Openings, SandboxSettings, Settings
 from andon.core.ticket import Ticket
 from andon.core.units import Budget, Usage
+from andon.engine.postings import read_posting
 from andon.git.checkout import Checkouts
-from andon.remote import consent, files, packs
+from andon.remote import connection, consent, files, packs
 from andon.remote.clones import Clones
-from andon.remote.messages import CallErrand, Cargo, CheckErrand, cut, decode
+from andon.remote.coordinator import errand_for
+from andon.remote.messages import Answer, CallErrand, Cargo, CheckErrand, cut, decode
 from andon.remote.tab import Tab
+from andon.remote.trip import Trip, Unserved
 
 BUILD = Address("build", 1)
 
@@ -73,6 +80,50 @@ def test_secrets_are_hidden_and_plain_words_are_not(tmp_path, monkeypatch):
     secrets = consent.Secrets(call(SandboxSettings(env=("MODE", "PASSWORD", "DSN", "UNSET"), carry=(".env",))))
     hidden = secrets.hide(b"production localhost correcthorse db://me:s3@db abc-defgh sesame-99")
     assert hidden.replace(b"*", b"").split() == [b"production", b"localhost"]
+
+
+def test_key_files_and_what_a_carried_folder_holds_are_hidden_too(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    line, token, nested = b"Qk9H" * 16, b"made-up-token-0001", b"made-up-0002"
+    (tmp_path / "key.pem").write_bytes(b"-----BEGIN PRIVATE KEY-----\n%s\n-----END PRIVATE KEY-----\n" % line)
+    (tmp_path / "token").write_bytes(token + b"\n")
+    (tmp_path / "config").mkdir()
+    (tmp_path / "config/db.yml").write_bytes(b"password: %s\n" % nested)
+    secrets = consent.Secrets(call(SandboxSettings(carry=("key.pem", "config"), read=("token",))))
+    assert set(secrets.hide(line + token + nested)) == set(b"*")
+
+
+def test_what_an_earlier_step_printed_of_the_coordinators_secrets_is_not_sent(monkeypatch):
+    monkeypatch.setenv("TOKEN", "made-up-0001")
+    red = Result("red", "saw made-up-0001", checks=(CheckResult("test", "red", output="made-up-0001"),))
+    request = replace(call(SandboxSettings(env=("TOKEN",))).request, causes=(red,), previous=red, checks=red.checks)
+    sent = errand_for(request).request
+    assert "made-up" not in repr(sent) and sent.causes[0].detail == "saw SECRET-REMOVED"
+    assert replace(sent, causes=(red,), previous=red, checks=red.checks) == request
+
+
+def test_a_worker_takes_only_what_it_offers():
+    consent.require_offered(call(cli="claude"), "andon-claude")
+    with pytest.raises(AndonError, match="andon-checks"):
+        consent.require_offered(call(cli="claude"), "andon-checks")
+
+
+def test_an_errand_that_keeps_lapsing_is_given_up(tmp_path, monkeypatch):
+    monkeypatch.setattr(connection, "post", post := AsyncMock())
+    monkeypatch.setattr(Trip, "_collect", AsyncMock(return_value=Answer("turn", "one", has_lapsed=True)))
+    dispatcher = SimpleNamespace(engine=None, address="server:1", patience=60, desk=SimpleNamespace(queue="desk"))
+    with pytest.raises(Unserved, match="no worker could fetch it"):
+        asyncio.run(Trip(dispatcher, None, tmp_path, call(), None).follow())
+    assert post.await_count == connection.MOST_TRIES and not read_posting(tmp_path)
+
+
+def test_a_conversation_that_is_too_large_stays_behind_whole(tmp_path):
+    (tmp_path / "session").write_text("words")
+    assert list(files.gather_if_small(tmp_path, tmp_path)) == ["session"]
+    for name in "ab":
+        with (tmp_path / name).open("wb") as hollow:
+            hollow.truncate(40 << 20)
+    assert files.gather_if_small(tmp_path, tmp_path) == {}
 
 
 def test_files_stay_in_their_folder_and_links_stay_behind(tmp_path):

@@ -134,6 +134,7 @@ def test_with_no_worker_a_wave_can_be_stopped_and_its_wait_has_a_bound(team):
     wait_for(lambda: any(each.trouble for each in team.errands()))
     p.andon("stop")
     assert (wave.wait(60), p.states()) == (4, {"A": "requested"})
+    assert p.runs()["A"]["usd"] == 0, "a call that never began has a known cost"
 
     team.settle(patience="1s", wait="0.5s")
     assert "no worker is listening for command agents" in p.andon("resume", exit=4).stdout

@@ -39,6 +39,7 @@ def gc(session: Session, age: float, *, dry_run: bool = False) -> Pruned:
     with Lock(session.state / "locks/gc"):
         # This part needs no journal, which cannot be opened on a disk that is quite full.
         sweep.projects()
+        sweep.worker()
         sweep.logs()
         sweep.branches()
     return sweep.pruned
@@ -60,6 +61,29 @@ class _Sweep:
                 self._caches(folder)
             finally:
                 lock.release()
+
+    def worker(self) -> None:
+        folder = self._state / "worker"
+        if not folder.is_dir():
+            return
+        if not (lock := Lock(folder / "lock")).acquire():
+            self.pruned.kept.append("A worker is running, so its clones and caches stay.")
+            return
+        try:
+            notes = sorted(folder.glob("*.unsent"))
+            for note in notes:
+                where = os.fsdecode(note.read_bytes())
+                self.pruned.kept.append(f"A call's work was too large to send. {where}. To let it go, delete {note}.")
+            # Workspaces rest on the clones' objects, so they go with them, and first.
+            whole = [each for each in (folder / "projects", folder / "clones") if each.exists()]
+            if not notes and all(map(self._is_old, (*whole, *folder.glob("projects/*/workspaces/*")))):
+                for path in (*folder.glob(f"*{_DOOMED}"), *whole):
+                    self._free("a worker's clones", path)
+            else:
+                for project in filter(Path.is_dir, sorted(folder.glob("projects/*"))):
+                    self._caches(project)
+        finally:
+            lock.release()
 
     def _caches(self, folder: Path) -> None:
         workspaces = sorted(folder.glob("workspaces/*"))

@@ -11,7 +11,8 @@ from andon.agents import SCRIPTED
 from andon.core.errors import LaunchError
 from andon.core.settings import Openings, Settings
 from andon.remote.files import inside
-from andon.remote.messages import CallErrand, Errand
+from andon.remote.messages import CallErrand, Errand, queue_of
+from andon.steps import secrets
 
 KINDS = (*Openings.__struct_fields__, "sandbox", "loopback", "program", "url", "key_variable", "profile", "remote")
 _SHORTEST_SECRET = 8
@@ -23,6 +24,12 @@ _PASSWORD_IN_URL = re.compile(rb"://[^\s/:]*:([^\s/]+)@")
 def is_allowed(wish: str, allowed: Collection[str]) -> bool:
     """A pattern cannot be left by way of `..`."""
     return wish in allowed or (".." not in wish and any(fnmatchcase(wish, pattern) for pattern in allowed))
+
+
+def require_offered(errand: Errand, queue: str) -> None:
+    """A worker that offers only checks does not lend its login."""
+    if queue_of(errand.offer) != queue:
+        raise LaunchError(f"An errand for {errand.offer} came through {queue}.", "Install the same andon everywhere.")
 
 
 def require_consent(errand: Errand, allowed: Collection[str]) -> None:
@@ -69,10 +76,13 @@ class Secrets:
     def __init__(self, errand: Errand) -> None:
         found = set[bytes]()
         for settings in (site.settings for site in errand.sites.values()):
-            passed = ((name, os.fsencode(os.environ.get(name, ""))) for name in openings(errand, settings).env)
+            opened, paths = openings(errand, settings), carried(errand, settings)
+            found |= set(secrets.let_in_by(Openings(carry=tuple(map(str, paths)), env=opened.env), Path.cwd()))
+            # Masking stops no run, so it takes in more than is kept out of commits.
+            passed = ((name, os.fsencode(os.environ.get(name, ""))) for name in opened.env)
             # A plain word, such as `production`, would be hidden in every test's name too.
             found |= {value for name, value in passed if _is_secret(name.encode()) or not value.isalpha()}
-            for file in filter(Path.is_file, carried(errand, settings)):
+            for file in filter(Path.is_file, paths):
                 with file.open("rb") as stream:
                     text = stream.read(1 << 16)
                 found |= {value for name, value in _SETTING.findall(text) if _is_secret(name)}

@@ -20,6 +20,8 @@ from andon.remote import files, packs
 from andon.remote.dispatch import Dispatcher
 from andon.remote.messages import Answer, CallErrand, CheckErrand, Failure
 from andon.remote.trip import Unserved, Unusable
+from andon.steps import secrets
+from andon.steps.agent import BRIEF
 from andon.steps.observe import NoResult, Subject
 from andon.steps.workshop import under_way
 from andon.system.faults import fault_point
@@ -27,11 +29,13 @@ from andon.system.files import remove, write_atomically
 from andon.system.tasks import blocking
 
 _PRICED_AT_NOTHING = {"tokens": 0, "usd": 0}
+_FROM_EARLIER_STEPS = ("previous", "causes", "checks", "inputs", "notes")
 
 
 class Coordinator:
     def __init__(self, engine: Engine, address: str, settings: Temporal) -> None:
         self._engine, self._shop, self._dispatcher = engine, engine.shop, Dispatcher(engine, address, settings)
+        self.address = address
 
     async def connect(self) -> None:
         await self._dispatcher.connect()
@@ -57,7 +61,7 @@ class Coordinator:
             await self._dispatcher.send(
                 request.run,
                 str(request.address),
-                CallErrand(replace(request, sites=_for_workers(request.sites))),
+                errand_for(request),
                 take_in,
                 recalls=recalls,
             )
@@ -102,11 +106,14 @@ class Coordinator:
             except GitError as error:
                 cause = f"git refuses what {answer.worker} sent. Its clone has it on andon-turn/{answer.turn}."
                 raise Unusable(cause, output=error.cause) from None
-            message = f"{request.ticket.id}: {request.address}\n\n{left_out_of(answer.left_out)}"
-            work = store.commit(tree, [tip.commit], message.strip())
+            notes = filter(None, [left_out_of(answer.left_out), secrets.note_of_removal(answer.leaks)])
+            message = "\n\n".join([f"{request.ticket.id}: {request.address}", *notes])
+            work = store.commit(tree, [tip.commit], message)
             advance(store, request.branch, tip, work)
         folder = self._shop.folder(request.run, request.address)
         opening = self._shop.folder(request.run, request.continues or request.address)
+        if BRIEF not in answer.files:
+            remove(folder / BRIEF)
         for name in files.CONVERSATION:
             remove(opening / name)
         for place, names in ((folder, files.LOGS), (opening, files.CONVERSATION)):
@@ -125,6 +132,15 @@ class Coordinator:
     def _save(self, request: Request, reply: Reply) -> None:
         (folder := self._shop.folder(request.run, request.address)).mkdir(parents=True, exist_ok=True)
         write_atomically(folder / "reply.json", msgspec.json.encode(reply))
+
+
+def errand_for(request: Request) -> CallErrand:
+    """Without this machine's secrets, which an action, or a check that ran here, may have printed."""
+    if carried := [secret for site in request.sites.values() for secret in secrets.carried_by(site)]:
+        parts = msgspec.json.decode(msgspec.json.encode(request))
+        parts |= {name: secrets.kept_from(parts[name], carried) for name in _FROM_EARLIER_STEPS if name in parts}
+        request = msgspec.json.decode(msgspec.json.encode(parts), type=Request)
+    return CallErrand(replace(request, sites=_for_workers(request.sites)))
 
 
 def _for_workers(sites: Mapping[str, Site]) -> dict[str, Site]:

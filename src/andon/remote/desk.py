@@ -30,6 +30,7 @@ from andon.remote.messages import (
     decode,
     encode,
 )
+from andon.steps.agent import BRIEF
 from andon.system.files import write_atomically
 from andon.system.locks import Lock
 from andon.system.tasks import blocking
@@ -88,6 +89,10 @@ class Desk:
         allowance = budgets.Allowance()
         if isinstance(errand, CallErrand):
             allowance = self._allowance(errand.request.run, errand.request.address, pull.turn)
+            # It counts as begun, unless an answer says otherwise.
+            logs = self._engine.shop.folder(errand.request.run, errand.request.address)
+            logs.mkdir(parents=True, exist_ok=True)
+            (logs / BRIEF).touch()
         bases = {site.root: self._engine.base_of(site).tip.commit for site in errand.sites.values()}
         return await blocking(self._wrap, pull, errand, bases, allowance)
 

@@ -12,7 +12,7 @@ from andon.core.change import Change
 from andon.core.errors import LaunchError
 from andon.core.events import Observed, Site, Spent
 from andon.core.requests import Request
-from andon.core.settings import AgentSettings, Check
+from andon.core.settings import Check
 
 PIECE = 1 << 20
 """Temporal refuses a payload over 2 MB."""
@@ -41,6 +41,11 @@ class CallErrand(Struct, frozen=True, tag=True):
     def title(self) -> str:
         return f"{self.request.ticket.id} {self.request.address}"
 
+    @property
+    def offer(self) -> str:
+        agent = self.request.agent
+        return COMMAND if agent.command else agent.cli or DETECTED
+
 
 class CheckErrand(Struct, frozen=True, tag=True):
     sites: dict[str, Site]
@@ -54,6 +59,10 @@ class CheckErrand(Struct, frozen=True, tag=True):
     @property
     def title(self) -> str:
         return self.check.run
+
+    @property
+    def offer(self) -> str:
+        return CHECKS
 
 
 Errand = CallErrand | CheckErrand
@@ -151,13 +160,11 @@ class Answer(Struct):
     """A tree and a pack, by the repository's name in the change."""
     left_out: str = ""
     """What was too large to be part of the work."""
+    leaks: list[str] = []
+    """Where the work held a secret of the worker's, which it has removed."""
     files: Files = {}
     lines: list[str] = []
     spent: list[Spent] = []
-
-
-def offer_for(agent: AgentSettings) -> str:
-    return COMMAND if agent.command else agent.cli or DETECTED
 
 
 def queue_of(offer: str) -> str:

@@ -38,7 +38,6 @@ from andon.remote.messages import (
     Summons,
     decode,
     encode,
-    offer_for,
     queue_of,
 )
 from andon.steps.workshop import under_way
@@ -73,12 +72,9 @@ class Trip:
 
     def _write_down(self) -> Posting:
         errand = self._errand
-        if isinstance(errand, CallErrand):
-            offer, doing = offer_for(errand.request.agent), errand.request.step.agent or ""
-        else:
-            offer, doing = CHECKS, one_line(errand.check.run, 60)
+        doing = (errand.request.step.agent or "") if isinstance(errand, CallErrand) else one_line(errand.check.run, 60)
         name, project = f"{self._folder.name}-{os.urandom(6).hex()}", errand.sites[HOME].root
-        posting = Posting(name, self._dispatcher.address, offer, project, doing)
+        posting = Posting(name, self._dispatcher.address, errand.offer, project, doing)
         if self._step:
             request = self._step.request
             posting.run, posting.ticket, posting.address = request.run, request.ticket.id, request.address
@@ -133,7 +129,7 @@ class Trip:
     async def _answer(self) -> Answer:
         dispatcher, queue = self._dispatcher, queue_of(self._posting.offer)
         roots = [site.root for site in self._errand.sites.values()]
-        while True:
+        for _ in range(connection.MOST_TRIES):
             name = self._posting.errand
             summons = Summons(name, dispatcher.desk.queue, connection.VERSION, roots, dispatcher.patience)
             try:
@@ -147,6 +143,7 @@ class Trip:
                 # A server that was restarted with no database has forgotten the errand.
                 if error.status != RPCStatusCode.NOT_FOUND or "namespace" in error.message.lower():
                     raise LaunchError(f"Temporal at {dispatcher.address} refuses: {error.message}") from None
+        raise Unserved(f"it was sent {connection.MOST_TRIES} times, and no worker could fetch it")
 
     async def _recalled(self) -> Answer:
         # It refuses to cancel what has ended.

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -60,6 +60,7 @@ class Turn:
         self._output = self._folder / "output.log"
         self._tab: Tab | None = None
         self._secrets: consent.Secrets | None = None
+        self._is_over: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
         self.doing = ""
 
     def pulse(self) -> Pulse:
@@ -82,6 +83,7 @@ class Turn:
         except AndonError as error:
             self._answer.failure = Failure("launch", error.cause, error.remedy, error.output)
         finally:
+            self._is_over.set_result(None)
             await blocking(remove, self._folder)
         work, self._answer.work = self._answer.work, {}
         answer = replace(self._hidden(self._answer), work=work)
@@ -110,6 +112,7 @@ class Turn:
         errand = parcel.errand
         self.doing = one_line(f"{Path(errand.sites[HOME].root).name}: {errand.title}", 80)
         self._station.tell(self.doing, "starts")
+        consent.require_offered(errand, activity.info().task_queue)
         consent.require_consent(errand, self._station.allowed)
         self._secrets = consent.Secrets(errand)
         async with self._unloading:
@@ -184,7 +187,7 @@ class Turn:
         places = [conversation, seen_at] if self._shop.agent(request.agent).can_continue(conversation) else []
         if places:
             seen_at.write_bytes(os.fsencode(sites[HOME].root))
-        self._answer.files |= await blocking(files.gather, opening, *places)
+        self._answer.files |= await blocking(files.gather_if_small, opening, *places)
 
     async def _pack_up(self, request: Request, tab: Tab) -> None:
         answer, folder = self._answer, self._output.parent
@@ -199,22 +202,24 @@ class Turn:
             if span.tip != (start := request.change[name].tip):
                 store = self._shop.checkouts[request.sites[name].root].store
                 # The coordinator does not know this worker's secrets, and must not come to.
-                span, _ = await blocking(cleansed, store, request, name, span)
+                span, leaks = await blocking(cleansed, store, request, name, span)
+                answer.leaks += leaks
                 if (pack := await blocking(packs.pack, store, [span.tip.commit], [start.commit])) is None:
-                    raise LaunchError(
-                        f"The call wrote over {packs.LARGEST_PACK >> 20} MB, too much for Temporal.",
-                        f"It is on the branch {request.branch} of {store.repository.root} there.",
-                    )
+                    where = f"It is on the branch {request.branch} of {store.repository.root}"
+                    # For `gc`, which must leave it.
+                    (self._shop.state / f"{answer.turn}.unsent").write_bytes(os.fsencode(where))
+                    cause = f"The call wrote over {packs.LARGEST_PACK >> 20} MB, too much for Temporal."
+                    raise LaunchError(cause, f"{where} there.")
                 answer.work[name] = span.tip.tree, pack
                 answer.left_out += left_out_of(store.repository.message(span.tip.commit))
 
     async def _hand_in(self, receipt: Receipt, tab: Tab) -> None:
         counting = await self._post("count", receipt, f"{receipt.spent.turn}-receipt-{receipt.spent.receipt}")
-        # Temporal has it now, so the worker need not stay for the answer.
-        self._station.see_through(self._renew(counting, tab), is_owed=False)
-
-    async def _renew(self, counting: ActivityHandle[bytes], tab: Tab) -> None:
-        tab.renew(await connection.outcome(counting, Allowance))
+        # Temporal has it now. What is left matters only while the call goes on.
+        left = asyncio.create_task(connection.outcome(counting, Allowance))
+        await asyncio.wait([left, self._is_over], return_when=asyncio.FIRST_COMPLETED)
+        if not left.cancel():
+            tab.renew(left.result())
 
     async def _ask(self, kind: str, message: object) -> Piece:
         """A coordinator that has gone must not hold this worker's slot."""

@@ -41,7 +41,7 @@ class Station:
         self.client, self.name, self.allowed, self.tell = client, name, allowed, tell
         self.shop = Workshop(state, Checkouts(state), _NoMemory(), self._busy)
         self._clones: dict[str, tuple[Clones, asyncio.Lock]] = {}
-        self._tasks: dict[asyncio.Task[None], bool] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
         remove(state / "runs")
 
     def clones(self, desk: str) -> tuple[Clones, asyncio.Lock]:
@@ -51,13 +51,13 @@ class Station:
             self._clones[desk] = Clones(folder, self.shop.checkouts), asyncio.Lock()
         return self._clones[desk]
 
-    def see_through(self, work: Coroutine[Any, Any, None], *, is_owed: bool = True) -> None:
+    def see_through(self, work: Coroutine[Any, Any, None]) -> None:
         """It outlasts the errand: what a lost worker has spent still counts."""
-        self._tasks[task := asyncio.create_task(work)] = is_owed
+        self._tasks.add(task := asyncio.create_task(work))
         task.add_done_callback(self._forget)
 
     def _forget(self, task: "asyncio.Task[None]") -> None:
-        del self._tasks[task]
+        self._tasks.remove(task)
         if not task.cancelled() and (error := task.exception()):
             self.tell("A receipt", f"was refused: {error}")
 
@@ -78,7 +78,7 @@ class Station:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_LEAVING):
                 await asyncio.gather(*(each.shutdown() for each in listeners))
-                await asyncio.gather(*(task for task, is_owed in self._tasks.items() if is_owed))
+                await asyncio.gather(*self._tasks, return_exceptions=True)
         if errors and errors[0]:
             raise UsageError("Temporal has turned this worker away.", output=str(errors[0].__cause__ or errors[0]))
 

@@ -24,6 +24,8 @@ from andon.system.faults import fault_point
 from andon.system.files import write_atomically
 from andon.system.tasks import blocking
 
+BRIEF = "brief.md"
+"""In a call's folder, from the moment when it may cost something."""
 _INSIDE = Path("/run/andon/call")
 _LONGEST_VARIABLE = 16_000
 _IDLE, _WRITING, _READING = "20m", "45m", "25m"
@@ -69,7 +71,7 @@ async def make_call(shop: Workshop, request: Request, watcher: Watcher) -> tuple
         seen, setting = await confine(request, rooms[HOME], folder) if request.is_confined else (request, "")
         text = follow_up(request) if call.continues else await blocking(brief, seen, shop.checkouts, setting)
         text += "" if call.continues else captures.section(shop, request)
-        (folder / "brief.md").write_text(text, encoding="utf-8")
+        (folder / BRIEF).write_text(text, encoding="utf-8")
 
         async def launch(program: Launch) -> Exit:
             job = Job(
@@ -81,7 +83,7 @@ async def make_call(shop: Workshop, request: Request, watcher: Watcher) -> tuple
                 env={**short_inputs, **program.env},
                 tools=program.tools,
                 network=Network(provider=program.provider),
-                stdin=folder / "brief.md",
+                stdin=folder / BRIEF,
                 idle_timeout=seconds(settings.idle or _IDLE),
                 on_line=program.on_line,
             )
@@ -120,7 +122,8 @@ async def salvage(shop: Workshop, request: Request) -> Change:
 
 
 async def conclude(shop: Workshop, request: Request, reply: Reply | None, change: Change) -> Result:
-    result = _read(request, reply)
+    has_begun = reply or (shop.folder(request.run, request.address) / BRIEF).exists()
+    result = _read(request, reply) if has_begun else Result("interrupted")
     if not request.step.is_writer:
         return result
     policed = await blocking(undo_trespasses, shop, request, change)

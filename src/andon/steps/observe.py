@@ -108,7 +108,7 @@ class Subject(Struct, frozen=True):
         keys = [await self.shop.environment(site).key(self.change[name]) for name, site in self.sites.items()]
         trees = {name: span.tip.tree for name, span in self.change.items()}
         content = (self.sites[self.within].root, self.check, trees, keys, self.env, *[True] * self.names_tests)
-        where = ["on workers"] if self.shop.workers(self.sites[self.within]) else []
+        where = [workers.address] if (workers := self.shop.workers(self.sites[self.within])) else []
         return hashlib.sha256(msgspec.json.encode([*content, *where], order="sorted")).hexdigest()
 
     async def _run(self, key: str, second: bool) -> Observed:

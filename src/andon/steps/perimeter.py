@@ -30,7 +30,9 @@ def undo_trespasses(shop: Workshop, request: Request, change: Change) -> Policed
     for name, span in change.items():
         checkout = shop.checkouts[request.sites[name].root]
         if span.tip != request.change[name].tip:
-            found.flood += left_out_of(checkout.repository.message(span.tip.commit))
+            message = checkout.repository.message(span.tip.commit)
+            found.flood += left_out_of(message)
+            found.trespasses += secrets.removed_by(message)
         span, leaks = cleansed(checkout.store, request, name, span)
         found.change[name], found.trespasses = span, found.trespasses + leaks
         edits = checkout.store.edits(request.change[name].tip.tree, span.tip.tree)

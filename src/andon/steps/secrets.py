@@ -10,10 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from andon.core.events import Site
+from andon.core.settings import Openings
+from andon.core.text import listed, one_line
 from andon.environment.openings import passed_variables, paths
 from andon.git.store import Store
 
 STAND_IN = b"SECRET-REMOVED"
+_REMOVED = "Secrets were removed from: "
+"""Begins a line of a commit's message, where a worker has removed what only it could know."""
 _LARGEST_FILE, _MOST_FILES = 64 << 10, 200
 _NAME = rb"(?i:secret|token|passw(?:or)?d|passphrase|pass|pwd|key|key_base|credentials?|auth)"
 _PLACES = (
@@ -26,7 +30,10 @@ _PRIVATE_KEY = re.compile(rb"PRIVATE KEY-----(.*?)-----END", re.DOTALL)
 
 def carried_by(site: Site) -> dict[bytes, str]:
     """Each with where it is from, the longest first. Those of the checks count too, since fixers read their output."""
-    opened, root = site.settings.openings.for_checks(), Path(site.root)
+    return let_in_by(site.settings.openings.for_checks(), Path(site.root))
+
+
+def let_in_by(opened: Openings, root: Path) -> dict[bytes, str]:
     texts = {f"${name}": f"{name}={value}".encode(errors="replace") for name, value in passed_variables(opened).items()}
     for name, path in zip(opened.carry, paths(opened.carry, root), strict=True):
         for file in itertools.islice(path.rglob("*"), _MOST_FILES) if path.is_dir() else [path]:
@@ -55,6 +62,14 @@ def without(content: bytes, secrets: list[bytes]) -> bytes:
     for secret in secrets:
         content = content.replace(secret, STAND_IN)
     return content
+
+
+def note_of_removal(leaks: list[str]) -> str:
+    return _REMOVED + one_line(", ".join(listed(leaks, 10)), 1000) if leaks else ""
+
+
+def removed_by(message: str) -> list[str]:
+    return [line.removeprefix(_REMOVED) for line in message.split("\n") if line.startswith(_REMOVED)]
 
 
 def kept_from(report: Any, secrets: list[bytes]) -> Any:

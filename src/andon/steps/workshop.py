@@ -38,6 +38,8 @@ class Observations(Protocol):
 class Workers(Protocol):
     """Other machines, which make agent calls and run checks."""
 
+    address: str
+
     async def connect(self) -> None: ...
 
     def has_call(self, request: Request) -> bool:
