@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 from support.project import DONE, WRITE
@@ -57,6 +58,13 @@ def test_only_the_link_s_holder_gets_in_and_only_from_the_board_s_own_page(p, se
 
     assert p.andon("board", env={"CLAUDECODE": "1"}, exit=3).stdout == ""
     assert p.states() == {"T1": "waiting"}
+
+    if (files := Path(f"/proc/{board.process.pid}/fd")).is_dir():
+        before = len(list(files.iterdir()))
+        for _ in range(10):
+            board.get("/?live")
+            board.post(sign, version="old")
+        assert len(list(files.iterdir())) < before + 10, "a request leaves no file open"
 
     shutil.rmtree(p.path / ".git")
     assert "Add T1" in board.get("/").text

@@ -47,7 +47,7 @@ class Errand:
     async def recorded(self, kind: type[Event], stream: str, unless: Callable[[], bool]) -> str:
         """Waits until the journal has such an event, and gives its stream's id. Raises what the command refused."""
         while not unless():
-            is_over = self._process.poll() is not None
+            is_over = self.is_over
             for name, _, _ in self._session.records.journal.of_kind(kind, self._began):
                 if (found := name.partition(":")[2]) == stream or not stream:
                     return found
@@ -56,6 +56,10 @@ class Errand:
             await asyncio.sleep(0.05)
         raise Refusal("It goes on in the background.", "Follow it with: andon status --watch")
 
+    @property
+    def is_over(self) -> bool:
+        return self._process.poll() is not None
+
     def interrupt(self) -> None:
         """As Ctrl-C would: its runs pause, with their work kept."""
         self._process.terminate()
@@ -63,7 +67,7 @@ class Errand:
 
     async def complaint(self) -> str:
         """Waits for its end. Empty unless something went wrong."""
-        while self._process.poll() is None:
+        while not self.is_over:
             await asyncio.sleep(0.2)
         with self._errors as errors:
             errors.seek(0)

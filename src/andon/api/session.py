@@ -5,7 +5,7 @@ import os
 import shlex
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from andon.core import gate
 from andon.core.errors import ForAHuman, Refusal, UsageError
@@ -48,6 +48,14 @@ class Session:
     def __init__(self, folder: Path | None = None, state: Path | None = None, observer: Observer | None = None) -> None:
         self.folder, self.state = (folder or Path.cwd()).resolve(), state or state_folder()
         self.observer, self.checkouts = observer or Observer(), Checkouts(self.state)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """For a server, with a session for each request. The collector comes too seldom to close their files."""
+        if records := vars(self).pop("records", None):
+            records.journal.db.close()
 
     @cached_property
     def records(self) -> Records:

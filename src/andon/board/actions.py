@@ -63,9 +63,15 @@ class Deed(Struct):
 
 
 def _on_run(desk: Desk, form: Form, run: str, verb: str) -> Deed:
-    standing = watching.standing_of(desk.session(), run)
-    session, name = desk.session(standing.project), standing.ticket
-    watched = watching.watch(session, watching.standing_of(session, run))
+    with desk.session() as session:
+        project = watching.standing_of(session, run).project
+    with desk.session(project) as session:
+        return _decide(session, form, run, verb)
+
+
+def _decide(session: Session, form: Form, run: str, verb: str) -> Deed:
+    standing = watching.standing_of(session, run)
+    watched, name = watching.watch(session, standing), standing.ticket
     # Dropping is meant for a run that moves, and loses nothing.
     if form.version != watched.version and verb != "drop":
         raise Refusal(f"{name} has changed since this page showed it, so nothing was done.", "Read it again.")
@@ -100,13 +106,13 @@ def _on_run(desk: Desk, form: Form, run: str, verb: str) -> Deed:
 
 
 def _on_wave(desk: Desk, form: Form, wave: str, verb: str) -> Deed:
-    session = desk.session()
-    found = watching.summary(session, watching.wave_of(session, wave))
-    folder = found.wave.started.folder
-    match verb:
-        case "stop":
+    with desk.session() as session:
+        found = watching.summary(session, watching.wave_of(session, wave))
+        if verb == "stop":
             steering.stop(session, wave)
             return Deed(f"{wave} stops once its calls under way have finished.")
+    folder = found.wave.started.folder
+    match verb:
         case "top-up":
             words = ["resume", f"--budget={more(form.budget)}", "--", wave]
             return Deed(f"{wave} has {form.budget} more.", None, folder, words, WaveResumed, wave)
@@ -125,8 +131,9 @@ def _go_on(way: Way | None, form: Form, folder: str) -> Deed:
 
 
 def _start(desk: Desk, form: Form, verb: str) -> Deed:
-    if form.project not in watching.projects(desk.session()):
-        raise UsageError("The board knows no such project.", "Start the board in it.")
+    with desk.session() as session:
+        if form.project not in watching.projects(session):
+            raise UsageError("The board knows no such project.", "Start the board in it.")
     options = [f"--{name}={value}" for name, value in (("budget", form.budget), ("jobs", form.jobs)) if value]
     options += ["--continue"] * bool(form.draws)
     if verb == "wave" and not (form.tickets or form.draws):
@@ -161,9 +168,10 @@ def _worded(text: str) -> str:
 async def _carry_out(desk: Desk, deed: Deed) -> dict[str, str | None]:
     stream = ""
     if deed.words:
-        errand = desk.send(deed.folder, deed.words)
-        if deed.awaited:
-            stream = await errand.recorded(deed.awaited, deed.stream, unless=desk.is_closing)
+        with desk.session(deed.folder) as session:
+            errand = desk.send(session, deed.words)
+            if deed.awaited:
+                stream = await errand.recorded(deed.awaited, deed.stream, unless=desk.is_closing)
         desk.follow(errand)
     return {"said": deed.said, "go": deed.go and deed.go.format(quote(stream, safe=""))}
 

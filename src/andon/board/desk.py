@@ -25,11 +25,11 @@ class Desk:
         self._glances: dict[str, tuple[float, watching.Glance]] = {}
 
     def session(self, folder: str | Path | None = None) -> Session:
-        """One for each request, since the journal's connection belongs to a thread."""
+        """One for each request, since the journal's connection belongs to a thread. Use it in a `with`."""
         return Session(Path(folder or self.folder), self.state)
 
-    def send(self, folder: str | Path, words: Sequence[str]) -> Errand:
-        self.errands.append(Errand(self.session(folder), words))
+    def send(self, session: Session, words: Sequence[str]) -> Errand:
+        self.errands = [*(each for each in self.errands if not each.is_over), Errand(session, words)]
         return self.errands[-1]
 
     def follow(self, errand: Errand) -> None:

@@ -10,6 +10,7 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
 from andon.api import inbox, logs, planning, reading, stats, status, timeline, watching
+from andon.api.session import Session
 from andon.board import charts, drafts
 from andon.board.desk import Desk
 from andon.board.diffs import SHORT, Painter
@@ -21,8 +22,8 @@ _MOST_ROWS, _MOST_WAVES, _DAYS = 200, 30, 14
 
 
 class Visit:
-    def __init__(self, desk: Desk, request: Request) -> None:
-        self.desk, self.session = desk, desk.session()
+    def __init__(self, desk: Desk, session: Session, request: Request) -> None:
+        self.desk, self.session = desk, session
         self.path, self.query = request.path_params, request.query_params
         self.is_refresh = "live" in self.query
         """Then the page takes only its parts that are marked data-live, and the rest need not be made."""
@@ -114,9 +115,9 @@ def _start(visit: Visit) -> str:
     project = visit.query.get("project") if visit.query.get("project") in known else next(iter(known), None)
     tickets, fault = [], ""
     if project and not visit.is_refresh:
-        session = visit.desk.session(project)
         try:
-            tickets = [row for plan in planning.plans(session) for row in planning.rows(session, plan)]
+            with visit.desk.session(project) as session:
+                tickets = [row for plan in planning.plans(session) for row in planning.rows(session, plan)]
         except UsageError as error:
             fault = error.in_full()
     tickets = [row for row in tickets if row.state in ("ready", "blocked")]
@@ -137,18 +138,21 @@ def crashed(_: Request, error: Exception) -> Response:
 def routes(desk: Desk) -> list[Route]:
     def route(path: str, page: Callable[[Visit], str]) -> Route:
         def endpoint(request: Request) -> Response:
-            visit = Visit(desk, request)
-            try:
-                return HTMLResponse(page(visit))
-            except (AndonError, OSError) as error:
-                code = 404 if isinstance(error, UsageError) else 500
-                return HTMLResponse(visit.page("fault.html", fault=in_words(error)), code)
+            with desk.session() as session:
+                visit = Visit(desk, session, request)
+                try:
+                    return HTMLResponse(page(visit))
+                except (AndonError, OSError) as error:
+                    code = 404 if isinstance(error, UsageError) else 500
+                    return HTMLResponse(visit.page("fault.html", fault=in_words(error)), code)
 
         return Route(path, endpoint)
 
     def capture(request: Request) -> Response:
-        session = desk.session()
-        png = reading.picture(session, session.find(request.path_params["run"]), request.query_params.get("file", ""))
+        with desk.session() as session:
+            png = reading.picture(
+                session, session.find(request.path_params["run"]), request.query_params.get("file", "")
+            )
         return Response(png, 200 if png else 404, media_type="image/png")
 
     return [

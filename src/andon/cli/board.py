@@ -52,7 +52,7 @@ def demonstrate(folder: Path) -> int:
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     try:
-        errand = desk.send(desk.folder, ["wave", "--name=tonight", "--jobs=5", "--budget=10usd"])
+        errand = desk.send(desk.session(), ["wave", "--name=tonight", "--jobs=5", "--budget=10usd"])
         wave = asyncio.run(errand.recorded(WaveStarted, "", unless=desk.is_closing))
         serve(desk, 0, announce)
     finally:

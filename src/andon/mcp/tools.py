@@ -33,19 +33,20 @@ class Tools:
 
         A run in state `waiting` needs your user: their answer to `detail` if `stop` is set, and else their signature.
         """
-        session, deadline = Session(self._folder), time.monotonic() + wait_seconds
-        while time.monotonic() < deadline and self._is_busy(session):
-            await asyncio.sleep(0.2)
-        standings = sorted(session.standings(), key=lambda each: each.updated_at)
-        old = {each.run for each in [each for each in standings if each.state in ENDED][:-_MOST_ENDED]}
-        over = [task for task in self._slow_starts if task.done()]
-        self._slow_starts = [task for task in self._slow_starts if task not in over]
-        return {
-            "runs": [status.summarise(session, each) for each in standings if each.run not in old],
-            "live_waves": self._live(session),
-            "waves_starting": len(self._slow_starts),
-            "waves_refused": [task.result() for task in over if task.result()],
-        }
+        deadline = time.monotonic() + wait_seconds
+        with Session(self._folder) as session:
+            while time.monotonic() < deadline and self._is_busy(session):
+                await asyncio.sleep(0.2)
+            standings = sorted(session.standings(), key=lambda each: each.updated_at)
+            old = {each.run for each in [each for each in standings if each.state in ENDED][:-_MOST_ENDED]}
+            over = [task for task in self._slow_starts if task.done()]
+            self._slow_starts = [task for task in self._slow_starts if task not in over]
+            return {
+                "runs": [status.summarise(session, each) for each in standings if each.run not in old],
+                "live_waves": self._live(session),
+                "waves_starting": len(self._slow_starts),
+                "waves_refused": [task.result() for task in over if task.result()],
+            }
 
     def _live(self, session: Session) -> list[str]:
         return [wave.id for wave in status.live_waves(session) if any(map(session.has_in_view, wave.started.bases))]
@@ -56,19 +57,19 @@ class Tools:
 
     def plan(self) -> Data:
         """The plan's open tickets, in the order in which a wave draws them, with what holds each back."""
-        session = Session(self._folder)
-        rows = (row for planned in planning.plans(session) for row in planning.rows(session, planned))
-        tickets = [
-            {"ticket": row.name, "title": row.ticket.title, "state": row.state, "why": row.why}
-            for row in rows
-            if row.state not in ("done", "dropped")
-        ]
+        with Session(self._folder) as session:
+            rows = (row for planned in planning.plans(session) for row in planning.rows(session, planned))
+            tickets = [
+                {"ticket": row.name, "title": row.ticket.title, "state": row.state, "why": row.why}
+                for row in rows
+                if row.state not in ("done", "dropped")
+            ]
         return {"open": len(tickets), "tickets": tickets[:_MOST_TICKETS]}
 
     def show(self, ticket: str) -> Data:
         """One run's request, flags, checks, review, cost and diff. Your user must still read it before they sign."""
-        session = Session(self._folder)
-        data = reading.as_data(session, reading.read(session, ticket))
+        with Session(self._folder) as session:
+            data = reading.as_data(session, reading.read(session, ticket))
         return data | {"diff": data["diff"][:_LONGEST_DIFF], "diff_is_whole": len(data["diff"]) <= _LONGEST_DIFF}
 
     def add_ticket(
@@ -81,7 +82,8 @@ class Tools:
         if not title.strip():
             raise UsageError("The title is empty.", "Say what to do.")
         fields = {"title": title.strip(), "body": body.replace("\r\n", "\n").strip(), "after": list(after)}
-        return {"ticket": planning.add(Session(self._folder), {key: value for key, value in fields.items() if value})}
+        with Session(self._folder) as session:
+            return {"ticket": planning.add(session, {key: value for key, value in fields.items() if value})}
 
     async def start_wave(
         self,
@@ -89,27 +91,29 @@ class Tools:
         budget: Annotated[str, Field(description="Tokens or dollars for the whole wave: 2M, 5usd")] = "",
     ) -> Data:
         """Starts agents on the plan's tickets, which spends your user's tokens. The wave outlives this server."""
-        session = Session(self._folder)
-        before = status.last_wave(session)
-        words = ["wave", "--detach", *[f"--budget={budget}"] * bool(budget), "--", *tickets]
-        start = asyncio.create_task(Errand(session, words).complaint())
-        await asyncio.wait([start], timeout=_PATIENCE)
-        if not start.done():
-            self._slow_starts.append(start)
-            return {"wave": None, "detail": "The project's checks are still being tried. Follow it with status."}
-        if start.result() or not (wave := status.last_wave(session)) or wave is before:
-            raise Refusal(start.result() or "No ticket is ready. The plan says why.")
-        return {"wave": wave.id, "detail": f"It runs in the background, with a budget of {wave.budget}."}
+        with Session(self._folder) as session:
+            before = status.last_wave(session)
+            words = ["wave", "--detach", *[f"--budget={budget}"] * bool(budget), "--", *tickets]
+            start = asyncio.create_task(Errand(session, words).complaint())
+            await asyncio.wait([start], timeout=_PATIENCE)
+            if not start.done():
+                self._slow_starts.append(start)
+                return {"wave": None, "detail": "The project's checks are still being tried. Follow it with status."}
+            if start.result() or not (wave := status.last_wave(session)) or wave is before:
+                raise Refusal(start.result() or "No ticket is ready. The plan says why.")
+            return {"wave": wave.id, "detail": f"It runs in the background, with a budget of {wave.budget}."}
 
     def stop_wave(self, wave: str = "") -> Data:
         """Asks the live wave to stop. Calls under way finish, and no work is lost."""
-        stopped = steering.stop(Session(self._folder), wave or None)
+        with Session(self._folder) as session:
+            stopped = steering.stop(session, wave or None)
         return {"wave": stopped.id, "next": f"andon resume {stopped.id}"}
 
     async def answer(self, ticket: str, text: str) -> Data:
         """Relays your user's answer to a run's question, and the run goes on. It cannot approve a checkpoint."""
-        session, deadline = Session(self._folder), time.monotonic() + _PATIENCE
-        run = session.find(ticket)
-        errand = Errand(session, ["answer", "--", run.id, text])
-        await errand.recorded(Answered, run.id, unless=lambda: time.monotonic() > deadline)
+        deadline = time.monotonic() + _PATIENCE
+        with Session(self._folder) as session:
+            run = session.find(ticket)
+            errand = Errand(session, ["answer", "--", run.id, text])
+            await errand.recorded(Answered, run.id, unless=lambda: time.monotonic() > deadline)
         return {"ticket": run.ticket.id, "detail": "It goes on in the background. Follow it with status."}
