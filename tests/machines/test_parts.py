@@ -3,12 +3,13 @@
 import asyncio
 import subprocess
 from types import SimpleNamespace
-from unittest.mock import AsyncMock
+from unittest.mock import AsyncMock, Mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
+from temporalio.client import PendingActivityState
 
 from andon.core.budgets import Allowance
 from andon.core.errors import AndonError
@@ -19,14 +20,17 @@ from andon.core.results import Address, CheckResult, Result
 from andon.core.settings import AgentSettings, Check, Openings, SandboxSettings, Settings
 from andon.core.ticket import Ticket
 from andon.core.units import Budget, Usage
+from andon.core.user_settings import Temporal
 from andon.engine.postings import read_posting
 from andon.git.checkout import Checkouts
 from andon.remote import connection, consent, files, packs
 from andon.remote.clones import Clones
 from andon.remote.coordinator import errand_for
+from andon.remote.dispatch import Dispatcher
 from andon.remote.messages import Answer, CallErrand, Cargo, CheckErrand, cut, decode
 from andon.remote.tab import Tab
 from andon.remote.trip import Trip, Unserved
+from andon.steps.observe import Subject
 
 BUILD = Address("build", 1)
 
@@ -115,6 +119,25 @@ def test_an_errand_that_keeps_lapsing_is_given_up(tmp_path, monkeypatch):
     with pytest.raises(Unserved, match="no worker could fetch it"):
         asyncio.run(Trip(dispatcher, None, tmp_path, call(), None).follow())
     assert post.await_count == connection.MOST_TRIES and not read_posting(tmp_path)
+
+
+def test_a_queue_in_which_errands_wait_is_knocked_on_once_for_them_all(tmp_path, monkeypatch):
+    monkeypatch.setattr(connection, "post", post := AsyncMock())
+    queued = AsyncMock(return_value=SimpleNamespace(run_state=PendingActivityState.SCHEDULED))
+    monkeypatch.setattr(connection, "posted", lambda *_: SimpleNamespace(describe=queued))
+    dispatcher = Dispatcher(Mock(records=SimpleNamespace(state=tmp_path)), "server:1", Temporal(patience="1h"))
+    trip = Trip(dispatcher, None, tmp_path, call(cli="claude"), None)
+    for knocks in (0, 1, 1):
+        asyncio.run(trip._look())
+        assert [each.args[1:3] for each in post.await_args_list] == [("andon-claude", "knock")] * knocks
+
+
+def test_a_checks_result_is_remembered_for_one_servers_workers():
+    def key(workers):
+        shop = Mock(workers=lambda _: workers, environment=lambda _: Mock(key=AsyncMock(return_value="tools")))
+        return asyncio.run(Subject(shop, call().sites, ".", Check("true"), {".": Mock(tip=Mock(tree="t"))})._key())
+
+    assert len({key(each) for each in (None, Mock(address="a:1"), Mock(address="a:1"), Mock(address="b:1"))}) == 3
 
 
 def test_a_conversation_that_is_too_large_stays_behind_whole(tmp_path):

@@ -83,8 +83,6 @@ class Server:
 
     def start(self):
         options = ["--headless", "--ip", "127.0.0.1", "--port", str(self._port), "--db-filename", "temporal.db"]
-        # As docs/machines.md advises.
-        options += [f"--dynamic-config-value=matching.numTaskqueue{way}Partitions=1" for way in ("Read", "Write")]
         with (log := self.folder / "temporal.log").open("wb") as output:
             self._process = subprocess.Popen(
                 [*self.prefix, self._program, "server", "start-dev", *options],

@@ -2,12 +2,14 @@
 
 import asyncio
 import contextlib
+import math
 import socket
 import time
 from collections.abc import AsyncIterator
 from pathlib import Path
 
 from temporalio.client import Client
+from temporalio.service import RPCError
 from temporalio.worker import Worker
 
 from andon.core.errors import LaunchError
@@ -17,9 +19,7 @@ from andon.engine.engine import Engine
 from andon.engine.postings import posting_folder, posting_lock, read_posting
 from andon.remote import connection
 from andon.remote.desk import Desk
-from andon.remote.messages import (
-    Errand,
-)
+from andon.remote.messages import KNOCK, Errand, queue_of
 from andon.remote.trip import TakeIn, Trip, Unserved
 from andon.system.files import remove
 from andon.system.tasks import to_the_end
@@ -34,7 +34,8 @@ class Dispatcher:
         self.remedy = f"Start one: andon worker --temporal {address}\nOr run them here, with ANDON_TEMPORAL=none set."
         self.served_until: dict[str, float] = {}
         self.unheard_since: dict[str, float] = {}
-        """These two are by offer."""
+        self._knocked_at: dict[str, float] = {}
+        """These three are by offer."""
         self._connecting = asyncio.Lock()
         self._open: tuple[Client, Worker, asyncio.Task[None]] | None = None
 
@@ -55,6 +56,19 @@ class Dispatcher:
     def note_served(self, offer: str) -> None:
         self.served_until[offer] = time.monotonic() + self.patience / 2
         self.unheard_since.pop(offer, None)
+
+    async def knock(self, client: Client, offer: str) -> None:
+        """Has a free worker, if this reaches one, poll anew.
+
+        Temporal splits a queue into partitions, and a poll that it fails to forward sits at an empty one for a minute.
+        More pollers are no cure: each needs a free slot.
+        """
+        if time.monotonic() < self._knocked_at.get(offer, -math.inf) + self.patience / 5:
+            return
+        self._knocked_at[offer] = time.monotonic()
+        with contextlib.suppress(TimeoutError, RPCError):
+            async with asyncio.timeout(self.patience / 4):
+                await connection.post(client, queue_of(offer), KNOCK, None, self.patience, tries=1, lapses_after=2)
 
     def is_out(self, run: str, key: str) -> bool:
         return read_posting(posting_folder(self.engine.records.state, run, key)) is not None

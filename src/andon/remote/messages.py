@@ -20,6 +20,8 @@ LARGEST = 256 << 20
 """Of a message, unpacked."""
 CHECKS, COMMAND, DETECTED = "checks", "command", "detected"
 """What a worker can offer, besides each agent CLI."""
+KNOCK = "knock"
+"""An activity that does nothing."""
 
 T = TypeVar("T")
 Files = dict[str, tuple[bytes, float]]

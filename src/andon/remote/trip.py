@@ -183,6 +183,8 @@ class Trip:
             self._show("")
             await self._pass_on(seen)
             return None
+        if was_queued:
+            await dispatcher.knock(self._client, offer)
         # Temporal's own list of pollers keeps the dead for minutes, and lacks those with no slot free.
         is_served = not was_queued or time.monotonic() < dispatcher.served_until.get(offer, 0)
         what = {CHECKS: "checks", DETECTED: "agent calls"}.get(offer, f"{offer} agents")

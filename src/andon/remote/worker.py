@@ -15,7 +15,7 @@ from andon.git.checkout import Checkouts
 from andon.remote import connection
 from andon.remote.clones import Clones
 from andon.remote.files import inside
-from andon.remote.messages import CHECKS, Summons, decode, encode, queue_of
+from andon.remote.messages import CHECKS, KNOCK, Summons, decode, encode, queue_of
 from andon.remote.turn import Turn
 from andon.steps.workshop import Workshop
 from andon.system.files import remove
@@ -63,9 +63,10 @@ class Station:
 
     async def serve(self, offers: Mapping[str, int]) -> None:
         self.shop.cores = offers.get(CHECKS, 1)
+        handlers: dict[str, connection.Handler] = {"errand": self._errand, KNOCK: _echo}
         # A poll that a partition has cut off still takes an errand, and so costs it a try.
         listeners = [
-            connection.listener(self.client, queue_of(offer), {"errand": self._errand}, at_once, pollers=1)
+            connection.listener(self.client, queue_of(offer), handlers, at_once, pollers=1)
             for offer, at_once in offers.items()
         ]
         running, asked = [asyncio.create_task(each.run()) for each in listeners], asyncio.Event()
@@ -93,6 +94,10 @@ class Station:
     def _busy(self, text: str) -> contextlib.nullcontext[None]:
         self.tell(self.name, text)
         return contextlib.nullcontext()
+
+
+async def _echo(message: bytes) -> bytes:
+    return message
 
 
 async def work(
