@@ -49,12 +49,13 @@ def test_a_worker_opens_only_what_its_user_allows_and_no_secret_enters_the_histo
     )
     p.write({".env": f"API_KEY={secrets[2]}\n"})
     p.env["TOKEN"] = secrets[2]
-    careful = team.worker("careful", env={"TOKEN": secrets[0]})
+    team.worker("careful", env={"TOKEN": secrets[0]})
     assert "start it with: --allow carry:.env --allow env:TOKEN" in run(team, exit=2).stderr
-    careful.interrupt()
 
-    (careful.folder / ".env").write_text(f"DB_PASSWORD='{secrets[1]}'\nMODE=development\n")
-    team.worker("careful", "--allow", "carry:.env", "--allow", "env:T*", env={"TOKEN": secrets[0]})
+    willing = team.worker("willing", "--allow", "carry:.env", "--allow", "env:T*", env={"TOKEN": secrets[0]})
+    (willing.folder / ".env").write_text(f"DB_PASSWORD='{secrets[1]}'\nMODE=development\n")
+    willing.hears("listens")
+    # The careful one still listens, and declines what it is given.
     run(team)
     printed = next(p.state.glob("runs/*/build-1/output.log")).read_text()
     assert printed == f"saw {'*' * 19} and DB_PASSWORD='{'*' * 22}'\nMODE=development\n"

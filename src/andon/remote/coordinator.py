@@ -53,8 +53,10 @@ class Coordinator:
             await blocking(self._keep_work, request, answer)
             if failure := answer.failure:
                 raise Unusable(f"On {answer.worker}: {failure.cause}", failure.remedy, output=failure.output)
-            if answer.reply:
-                self._save(request, self._as_counted(request, answer.reply, answer.turn))
+            if reply := answer.reply:
+                if reply.ending == "login":
+                    reply = replace(reply, detail=f"On {answer.worker}: {reply.detail}")
+                self._save(request, self._as_counted(request, reply, answer.turn))
             fault_point("answer.taken")
 
         try:

@@ -36,6 +36,9 @@ class Dispatcher:
         self.unheard_since: dict[str, float] = {}
         self._knocked_at: dict[str, float] = {}
         """These three are by offer."""
+        self.accepted_at: dict[tuple[str, str], float] = {}
+        """When a worker was last seen at work, by offer and project."""
+        self._told = set[str]()
         self._connecting = asyncio.Lock()
         self._open: tuple[Client, Worker, asyncio.Task[None]] | None = None
 
@@ -69,6 +72,11 @@ class Dispatcher:
         with contextlib.suppress(TimeoutError, RPCError):
             async with asyncio.timeout(self.patience / 4):
                 await connection.post(client, queue_of(offer), KNOCK, None, self.patience, tries=1, lapses_after=2)
+
+    def tell_once(self, text: str) -> None:
+        if text not in self._told:
+            self._told.add(text)
+            self.engine.observer.notice(text)
 
     def is_out(self, run: str, key: str) -> bool:
         return read_posting(posting_folder(self.engine.records.state, run, key)) is not None

@@ -78,6 +78,8 @@ class Summons(Struct, frozen=True):
     version: str
     roots: list[str]
     patience: float
+    declined_by: list[str] = []
+    """These hand it back unread."""
 
 
 class Pull(Struct, frozen=True):
@@ -155,6 +157,8 @@ class Answer(Struct):
     worker: str
     has_lapsed: bool = False
     """The desk was closed, so the worker started nothing and took other work."""
+    declined_by: str = ""
+    """The worker's process, if it could not begin and another worker might. `failure` says why, the first time."""
     reply: Reply | None = None
     observed: Observed | None = None
     failure: Failure | None = None

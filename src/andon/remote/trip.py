@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import os
 import time
 from collections.abc import Awaitable, Callable
@@ -65,6 +66,8 @@ class Trip:
         self._engine, self._errand, self._step = dispatcher.engine, errand, under_way.get()
         self._posting = read_posting(folder) or self._write_down()
         self._pulse, self._is_recalled, self._was_queued = Pulse(), False, False
+        self._refusals: dict[str, Answer] = {}
+        self._kind = self._posting.offer, self._posting.project
 
     @property
     def _handle(self) -> ActivityHandle[bytes]:
@@ -83,7 +86,7 @@ class Trip:
         return posting
 
     async def follow(self) -> None:
-        answering = asyncio.create_task(self._answer())
+        answering = asyncio.create_task(self._accepted())
         try:
             while not (await asyncio.wait([answering], timeout=self._dispatcher.patience / 4))[0]:
                 if why := await self._look():
@@ -126,12 +129,29 @@ class Trip:
     def _forget(self) -> None:
         (self._folder / POSTING).unlink(missing_ok=True)
 
+    async def _accepted(self) -> Answer:
+        """A worker that declines is always free. Its refusal stands only if no other is seen to do such work."""
+        dispatcher, pause, since = self._dispatcher, 0.05, 0.0
+        while (answer := await self._answer()).declined_by:
+            now, patience = time.monotonic(), dispatcher.patience
+            unseen_for = now - dispatcher.accepted_at.get(self._kind, -math.inf)
+            if why := answer.failure:
+                self._refusals[answer.declined_by], since = answer, now
+                dispatcher.tell_once(f"{answer.worker} declines, so another worker is tried: {why.cause} {why.remedy}")
+            elif answer.declined_by in self._refusals and min(now - since, unseen_for) > patience:
+                return self._refusals[answer.declined_by]
+            self._posting = self._write_down()
+            # Idle workers take turns, so it takes several tries to be sure that none is left.
+            await asyncio.sleep(pause := min(2 * pause, patience / (4 if unseen_for < patience / 2 else 20)))
+        dispatcher.accepted_at[self._kind] = time.monotonic()
+        return answer
+
     async def _answer(self) -> Answer:
         dispatcher, queue = self._dispatcher, queue_of(self._posting.offer)
-        roots = [site.root for site in self._errand.sites.values()]
+        roots, declined = [site.root for site in self._errand.sites.values()], list(self._refusals)
         for _ in range(connection.MOST_TRIES):
             name = self._posting.errand
-            summons = Summons(name, dispatcher.desk.queue, connection.VERSION, roots, dispatcher.patience)
+            summons = Summons(name, dispatcher.desk.queue, connection.VERSION, roots, dispatcher.patience, declined)
             try:
                 await connection.post(
                     self._client, queue, "errand", summons, dispatcher.patience, name, tries=connection.MOST_TRIES
@@ -150,9 +170,12 @@ class Trip:
         with contextlib.suppress(RPCError):
             await connection.through_outages(self._handle.cancel)
         try:
-            return await self._collect()
+            answer = await self._collect()
         except RPCError:
             raise Unserved from None
+        if answer.declined_by:
+            raise Unserved
+        return answer
 
     async def _collect(self) -> Answer:
         try:
@@ -171,6 +194,9 @@ class Trip:
     async def _look(self) -> Unserved | None:
         """Gives the reason, if there is one, to wait no longer."""
         dispatcher, offer = self._dispatcher, self._posting.offer
+        is_taken = (read_posting(self._folder) or self._posting).worker
+        if self._refusals and not is_taken and offer != CHECKS and self._is_halted():
+            return Unserved()
         try:
             wait = timedelta(seconds=dispatcher.patience)
             seen = await self._handle.describe(include_heartbeat_details=True, rpc_timeout=wait)
@@ -180,6 +206,8 @@ class Trip:
         was_queued, self._was_queued = self._was_queued, seen.run_state == PendingActivityState.SCHEDULED
         if not self._was_queued:
             dispatcher.note_served(offer)
+            if is_taken:
+                dispatcher.accepted_at[self._kind] = time.monotonic()
             self._show("")
             await self._pass_on(seen)
             return None
@@ -191,7 +219,7 @@ class Trip:
         return self._wait("" if is_served else f"no worker is listening for {what}", is_queued=True)
 
     def _wait(self, trouble: str, *, is_queued: bool) -> Unserved | None:
-        dispatcher, records, offer = self._dispatcher, self._engine.records, self._posting.offer
+        dispatcher, offer = self._dispatcher, self._posting.offer
         self._show(trouble, is_queued)
         if trouble and offer not in dispatcher.unheard_since:
             dispatcher.unheard_since[offer] = time.monotonic()
@@ -199,11 +227,13 @@ class Trip:
             self._engine.observer.notice(f"Waiting, since {trouble}.{remedy}")
         if trouble and (waited := time.monotonic() - dispatcher.unheard_since[offer]) > dispatcher.longest_wait:
             return Unserved(f"{trouble}, after {format_seconds(waited)}")
-        run = records.runs[self._step.request.run] if self._step and is_queued else None
         # A stop lets checks finish, so one that only waits its turn stays.
-        if run and (trouble or offer != CHECKS) and (run.dropped or records.halt(run.started.wave)):
-            return Unserved()
-        return None
+        return Unserved() if is_queued and (trouble or offer != CHECKS) and self._is_halted() else None
+
+    def _is_halted(self) -> bool:
+        records = self._engine.records
+        run = records.runs[self._step.request.run] if self._step else None
+        return bool(run and (run.dropped or records.halt(run.started.wave)))
 
     def _show(self, trouble: str, is_queued: bool = False) -> None:
         if posting := read_posting(self._folder):

@@ -61,7 +61,7 @@ class Turn:
         self._tab: Tab | None = None
         self._secrets: consent.Secrets | None = None
         self._is_over: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
-        self.doing = ""
+        self.doing, self._has_begun = "", False
 
     def pulse(self) -> Pulse:
         lines = self._tab.lines if self._tab else []
@@ -82,6 +82,7 @@ class Turn:
             self._answer.failure = Failure("dependencies", error.cause, error.remedy, error.output)
         except AndonError as error:
             self._answer.failure = Failure("launch", error.cause, error.remedy, error.output)
+            self._answer.declined_by = "" if self._has_begun else self._station.id
         finally:
             self._is_over.set_result(None)
             await blocking(remove, self._folder)
@@ -117,6 +118,7 @@ class Turn:
         self._secrets = consent.Secrets(errand)
         async with self._unloading:
             await blocking(self._unload, parcel)
+        self._has_begun = True
         sites = {name: self._here(site) for name, site in errand.sites.items()}
         if isinstance(errand, CallErrand):
             await self._call(errand.request, sites, parcel)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import signal
 from collections.abc import Callable, Collection, Coroutine, Mapping
 from pathlib import Path
@@ -15,7 +16,7 @@ from andon.git.checkout import Checkouts
 from andon.remote import connection
 from andon.remote.clones import Clones
 from andon.remote.files import inside
-from andon.remote.messages import CHECKS, KNOCK, Summons, decode, encode, queue_of
+from andon.remote.messages import CHECKS, KNOCK, Answer, Summons, cut, decode, encode, queue_of
 from andon.remote.turn import Turn
 from andon.steps.workshop import Workshop
 from andon.system.files import remove
@@ -39,6 +40,8 @@ class _NoMemory:
 class Station:
     def __init__(self, client: Client, state: Path, name: str, allowed: Collection[str], tell: Tell) -> None:
         self.client, self.name, self.allowed, self.tell = client, name, allowed, tell
+        self.id = os.urandom(6).hex()
+        """Started again with more allowed, it is another."""
         self.shop = Workshop(state, Checkouts(state), _NoMemory(), self._busy)
         self._clones: dict[str, tuple[Clones, asyncio.Lock]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -84,7 +87,9 @@ class Station:
             raise UsageError("Temporal has turned this worker away.", output=str(errors[0].__cause__ or errors[0]))
 
     async def _errand(self, message: bytes) -> bytes:
-        turn = Turn(self, decode(message, Summons))
+        if self.id in (summons := decode(message, Summons)).declined_by:
+            return encode(cut(summons.errand, "", Answer("", self.name, declined_by=self.id))[0])
+        turn = Turn(self, summons)
         try:
             async with connection.beating(turn.pulse):
                 return encode(await turn.take())
