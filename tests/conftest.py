@@ -17,6 +17,12 @@ def p(tmp_path):
     return Project(tmp_path)
 
 
+@pytest.fixture(autouse=True)
+def warm_andon(request):
+    is_afresh = any(map(request.node.get_closest_marker, ("smoke", "slow")))
+    os.environ["WARM_ANDON"] = "" if is_afresh else "1"
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:

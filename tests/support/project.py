@@ -7,6 +7,8 @@ import sys
 import time
 from pathlib import Path
 
+from support import warm
+
 BIN = Path(sys.executable).parent
 PYTEST = "python -m pytest -q -p no:cacheprovider"
 
@@ -81,7 +83,7 @@ class Project:
 
     def until(self, signal):
         """The shell that holds an agent or a check until `release(signal)`."""
-        return f"until [ -e '{self.signals}/{signal}' ]; do sleep 0.03; done\n"
+        return f"until [ -e '{self.signals}/{signal}' ]; do sleep 0.1; done\n"
 
     def release(self, signal):
         (self.signals / signal).touch()
@@ -92,7 +94,8 @@ class Project:
         return subprocess.Popen(words, cwd=self.path, env=self.env, stdin=quiet, stdout=quiet)
 
     def andon(self, *args, exit=0, env=None, cwd=None, stdin="", timeout=200):
-        done = subprocess.run(
+        is_plain = not (self.prefix or env or stdin or any(name.startswith(("PYTHON", "LD_")) for name in self.env))
+        done = (is_plain and warm.run(args, cwd or self.path, self.env)) or subprocess.run(
             [*self.prefix, BIN / "andon", *args],
             cwd=cwd or self.path,
             env=self.env | (env or {}),
@@ -145,10 +148,12 @@ class Project:
 
 
 def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not condition():
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.03)
+        waited = time.monotonic() - began
+        assert waited < seconds, "timed out"
+        # Looking without rest would take the cores from what is waited for.
+        time.sleep(min(0.03 + waited / 5, 0.4))
 
 
 def unique_sleep():
