@@ -1,4 +1,5 @@
 import os
+import re
 
 import pytest
 from hypothesis import settings
@@ -9,6 +10,14 @@ settings.register_profile("andon", derandomize=True, deadline=None, database=Non
 settings.load_profile("andon")
 # Tests that call the API must not send notices to whoever runs them.
 os.environ["ANDON_SETTINGS"] = os.devnull
+
+# Mostly a case that the rest has too, in one more setting or with one more tool. CI has no time for them.
+THOROUGH = re.compile(
+    r"environment/.*\[(.*-)?(no-overlays|none)[\]-]|environment/test_users_python|sandbox/test_(tools|mounts).*runtime"
+    r"|agents/test_(conformance|other_logins).*(hangs|rate_limit|usage_limit|login|server|subscr).*\[(opencode|gemini)"
+    r"|test_pnpm_workspace.*\[False|test_compiled.py::test_go|test_django|test_random_nights.*\[[23]"
+    r"|test_pytest_names_are_the_same.*\[(-r|-p|--)|proof/test_tdd.*\[go"
+)
 
 
 @pytest.fixture
@@ -28,3 +37,5 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "p" in item.fixturenames:
             item.add_marker("end_to_end")
+        if THOROUGH.search(item.nodeid):
+            item.add_marker("thorough")
