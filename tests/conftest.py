@@ -13,7 +13,7 @@ os.environ["ANDON_SETTINGS"] = os.devnull
 
 # Mostly a case that the rest has too, in one more setting or with one more tool. CI has no time for them.
 THOROUGH = re.compile(
-    r"environment/.*\[(.*-)?(no-overlays|none)[\]-]|environment/test_users_python|sandbox/test_(tools|mounts).*runtime"
+    r"environment/.*\[(.*-)?(no-overlays|none)[\]-]|environment/test_users_python"
     r"|agents/test_(conformance|other_logins).*(hangs|rate_limit|usage_limit|login|server|subscr).*\[(opencode|gemini)"
     r"|test_pnpm_workspace.*\[False|test_compiled.py::test_go|test_django|test_random_nights.*\[[23]"
     r"|test_pytest_names_are_the_same.*\[(-r|-p|--)|proof/test_tdd.*\[go"
