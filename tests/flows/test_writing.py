@@ -13,8 +13,8 @@ from andon.cli.arguments import build_parser
 from andon.cli.flow_drawing import draw
 from andon.cli.flow_mermaid import chart
 from andon.cli.terminal import render
-from andon.project.flow_schema import flow_schema
 from andon.project.flows import BUILTIN, read_flow
+from andon.project.flows.schema import flow_schema
 
 DOCS = Path(__file__).parents[2] / "docs"
 FORKED = """

@@ -8,7 +8,7 @@ from andon.core.errors import UsageError
 from andon.core.settings import Settings
 from andon.core.ticket import fault_in_id
 from andon.project.plan import read_plan
-from andon.project.plan_writing import Draft
+from andon.project.plan.writing import Draft
 
 SETTINGS = Settings(plan="plan.yaml")
 STYLES = [

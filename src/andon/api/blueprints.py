@@ -12,8 +12,8 @@ from andon.project.blueprint import drafts, prompt
 from andon.project.blueprint.evals import Score, score
 from andon.project.blueprint.shape import Blueprint
 from andon.project.blueprint.source import Source
-from andon.project.flow_paths import is_blueprint
 from andon.project.flows import as_written
+from andon.project.flows.paths import is_blueprint
 from andon.project.needs import NEEDS, Need, Needs
 
 

@@ -10,9 +10,8 @@ from andon.api.flows import root_of
 from andon.api.session import Session
 from andon.core.errors import UsageError
 from andon.core.units import Usage
-from andon.project import catalogue
-from andon.project.flow_paths import BLUEPRINT, is_blueprint
-from andon.project.flows import BUILTIN, flow_files, read_flow
+from andon.project.flows import BUILTIN, catalogue, flow_files, read_flow
+from andon.project.flows.paths import BLUEPRINT, is_blueprint
 
 
 class Measures(Struct):

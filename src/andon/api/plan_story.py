@@ -14,8 +14,8 @@ from andon.core.evidence import writers_reports
 from andon.core.run import Run
 from andon.core.ticket import Task, Ticket, cited_tasks
 from andon.git.repository import Repository
-from andon.project.plan_commits import Commit, commits_of
-from andon.project.plan_entry import Entry
+from andon.project.plan.commits import Commit, commits_of
+from andon.project.plan.entry import Entry
 
 
 @dataclass(frozen=True)

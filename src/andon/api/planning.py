@@ -17,7 +17,7 @@ from andon.core.queue import TICKET_TRAILER
 from andon.core.ticket import Neighbour, Ticket
 from andon.project.config import read_settings
 from andon.project.plan import Plan, building_trees, current_plan, no_such_ticket, plan_path
-from andon.project.plan_writing import Draft, Fields
+from andon.project.plan.writing import Draft, Fields
 from andon.project.survey import base_branch
 from andon.project.workplace import find_projects
 

@@ -26,7 +26,7 @@ from andon.git.repository import ticket_branch
 from andon.project.config import read_settings
 from andon.project.documents import did_you_mean
 from andon.project.plan import no_such_ticket
-from andon.project.plan_entry import BY_COMPONENT
+from andon.project.plan.entry import BY_COMPONENT
 from andon.project.survey import base_branch
 from andon.project.workplace import covers, find_projects
 

@@ -15,8 +15,8 @@ from andon.cli.terminal import Line, Styled, bold, command, dim, explain, paragr
 from andon.core.errors import Refusal, UsageError
 from andon.core.units import Usage, cost, count
 from andon.core.wave import Overrides
-from andon.project import catalogue
 from andon.project.documents import did_you_mean
+from andon.project.flows import catalogue
 
 _DRIFT = {
     "current": "is as andon ships it",

@@ -16,8 +16,8 @@ from andon.git.repository import Repository
 from andon.git.store import Store
 from andon.project.config import read_settings
 from andon.project.documents import Document, Place, did_you_mean
-from andon.project.flow_paths import is_blueprint, shown
 from andon.project.flows import flow_files, hosted, read_brief, read_flow, read_flow_and_files
+from andon.project.flows.paths import is_blueprint, shown
 
 _INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", "GEMINI.md")
 _IMPORT = re.compile(r"(?m)^@(?:\./)?(\w[\w/-]*\.\w+)[ \t\r]*$")

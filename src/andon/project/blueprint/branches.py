@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from andon.core.flow import GATE, Route, Step
 from andon.project.blueprint.shape import Node
 from andon.project.blueprint.wiring import Wire, Wiring
-from andon.project.flow_rules import outputs_of
+from andon.project.flows.rules import outputs_of
 from andon.project.needs import Refuse
 
 _FAILURES = {

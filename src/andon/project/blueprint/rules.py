@@ -11,7 +11,7 @@ from msgspec.structs import fields
 
 from andon.project.blueprint.acceptance import leaves_the_project
 from andon.project.blueprint.shape import MANUAL, Node, Suite
-from andon.project.flow_rules import Fault
+from andon.project.flows.rules import Fault
 
 _REFS = {
     "pattern": (r"[A-Z]{3}-[0-9]{2}", "a code such as DEV-01"),

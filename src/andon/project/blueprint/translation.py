@@ -22,8 +22,8 @@ from andon.project.blueprint.shape import Blueprint, Node, read_blueprint
 from andon.project.blueprint.source import Source
 from andon.project.blueprint.wiring import Wiring
 from andon.project.documents import Place, did_you_mean
-from andon.project.flow_paths import BLUEPRINT, blueprint_files, is_blueprint, shown
-from andon.project.flow_rules import MOST_STEPS_IN_ALL, Fault
+from andon.project.flows.paths import BLUEPRINT, blueprint_files, is_blueprint, shown
+from andon.project.flows.rules import MOST_STEPS_IN_ALL, Fault
 from andon.project.needs import Needs
 
 MOST_LEVELS = 3

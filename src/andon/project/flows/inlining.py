@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from andon.core.flow import Flow, Route, Routes, Step
 from andon.core.values import reference
 from andon.project.documents import did_you_mean
-from andon.project.flow_rules import Fault
+from andon.project.flows.rules import Fault
 
 
 def written_in(flow: Flow, fault: Fault) -> Flow:

@@ -12,13 +12,13 @@ from andon.core.graph import Graph
 from andon.core.settings import Check, Param, Settings
 from andon.core.values import OUTPUT
 from andon.project.documents import Document, Place, did_you_mean
-from andon.project.flow_inlining import written_in
-from andon.project.flow_paths import blueprint_files, is_blueprint, shown
-from andon.project.flow_rules import GATE_OUTCOMES, MOST_STEPS_IN_ALL, Fault, check_flow, given_to_children, outputs_of
+from andon.project.flows.inlining import written_in
+from andon.project.flows.paths import blueprint_files, is_blueprint, shown
+from andon.project.flows.rules import GATE_OUTCOMES, MOST_STEPS_IN_ALL, Fault, check_flow, given_to_children, outputs_of
 from andon.project.needs import NEEDS, Needs
 from andon.project.plugins import andons_own, load_plugin
 
-BUILTIN = Path(__file__).parents[1] / "builtin"
+BUILTIN = Path(__file__).parents[2] / "builtin"
 DEFAULT_MARK = "{{default}}"
 MOST_LEVELS = 5
 _GATE_FIX, _DEFAULT_FLOW = "gate-fix", Settings().flow

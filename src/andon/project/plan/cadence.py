@@ -11,7 +11,7 @@ from andon.core.errors import UsageError
 from andon.core.settings import Frozen
 from andon.core.ticket import STATUSES
 from andon.project.documents import Document, Place, did_you_mean, is_null
-from andon.project.plan_entry import Entry, Text
+from andon.project.plan.entry import Entry, Text
 
 CONFIG = "cadence.yaml"
 PLACES = (".cadence/raf.yaml", "docs/plan/raf.yaml")

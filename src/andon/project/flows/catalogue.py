@@ -11,8 +11,8 @@ from pathlib import Path
 from andon.core.errors import UsageError
 from andon.git.command import Git
 from andon.project.documents import did_you_mean
-from andon.project.flow_schema import flow_schema
 from andon.project.flows import BUILTIN
+from andon.project.flows.schema import flow_schema
 from andon.system.files import write_atomically
 
 FOLDER, SCHEMA = Path(".andon/flows"), Path(".andon/flow.schema.json")

@@ -18,9 +18,9 @@ from andon.core.units import seconds
 from andon.git.checkout import Checkout
 from andon.project.config import NAME, read_settings
 from andon.project.documents import Document, did_you_mean, is_null
-from andon.project.plan_cadence import CONFIG, PLACES, Cadence, archives, lenient, read_cadence, translated
-from andon.project.plan_entry import Entry, PlanTask, Text
-from andon.project.plan_rules import Written, by_id
+from andon.project.plan.cadence import CONFIG, PLACES, Cadence, archives, lenient, read_cadence, translated
+from andon.project.plan.entry import Entry, PlanTask, Text
+from andon.project.plan.rules import Written, by_id
 
 OWN_PLACE = ".andon/plan.yaml"
 Form = Literal["own", "raf", "foreign", "issues", "command"]
@@ -110,7 +110,7 @@ def current_plan(
     plan = read_plan(checkout.root, settings, named, only_named)
     if not settings.by_request:
         return plan
-    from andon.project.requested import with_requests
+    from andon.project.plan.requested import with_requests
 
     return with_requests(plan, checkout, settings, base)
 

@@ -10,7 +10,7 @@ from andon.core.text import listed
 from andon.core.ticket import fault_in_id
 from andon.core.units import Budget
 from andon.project.documents import Document, did_you_mean
-from andon.project.plan_entry import Entry
+from andon.project.plan.entry import Entry
 
 
 class Written(NamedTuple):

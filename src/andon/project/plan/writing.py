@@ -15,10 +15,10 @@ from msgspec.structs import replace
 from andon.core.errors import UsageError
 from andon.project.documents import Document
 from andon.project.plan import checked, no_such_ticket, parse_plan
-from andon.project.plan_cadence import CONFIG
-from andon.project.plan_entry import Entry
-from andon.project.plan_rules import Written
-from andon.project.plan_splice import Splice, find, spell
+from andon.project.plan.cadence import CONFIG
+from andon.project.plan.entry import Entry
+from andon.project.plan.rules import Written
+from andon.project.plan.splice import Splice, find, spell
 
 Fields = Mapping[str, object]
 """Values by their keys in the plan. None takes a key out."""
