@@ -8,3 +8,5 @@ if [ ! -x .venv/bin/uv ]; then
     .venv/bin/python -m pip install -q --disable-pip-version-check uv
 fi
 export VIRTUAL_ENV="$PWD/.venv" PATH="$PWD/.venv/bin:$PATH"
+# The sandbox cannot write to .venv, so what is not compiled outside it is compiled anew for every check.
+unset PYTHONDONTWRITEBYTECODE
