@@ -21,7 +21,7 @@ from andon.core.ticket import Ticket
 from andon.core.units import Budget
 from andon.project import plugins
 from andon.project.flows import BUILTIN, flow_files, hosted, read_flow
-from andon.steps.questioning import weigh
+from andon.steps.circuit.questioning import weigh
 
 NAMES = sorted(flow_files(BUILTIN))
 

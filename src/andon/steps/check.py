@@ -63,7 +63,7 @@ async def run_component_checks(shop: Workshop, request: Request, folder: str) ->
 async def _with_sealed_tests(
     shop: Workshop, request: Request, seal: Seal, subjects: Mapping[str, Subject], announce: Callable[[str], None]
 ) -> Result:
-    from andon.steps.sealing import verify
+    from andon.steps.tdd.sealing import verify
 
     announce("the sealed tests")
     try:

@@ -49,7 +49,7 @@ def undo_trespasses(shop: Workshop, request: Request, change: Change) -> Policed
             shown_path(name, edit.path) + " (under a git filter)" * (edit.path in filtered) for edit in outside
         ]
         if request.seal and name == HOME:
-            from andon.steps.sealing import breaches
+            from andon.steps.tdd.sealing import breaches
 
             inside = [edit for edit in edits if edit.path in allowed]
             broken, found.seal = breaches(checkout.store, request, request.seal, inside)

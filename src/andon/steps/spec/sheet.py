@@ -1,6 +1,9 @@
 """Finds and checks a ticket's sheet. No model is asked."""
 
-from andon.core.change import is_empty
+import hashlib
+import posixpath
+
+from andon.core.change import HOME, is_empty
 from andon.core.errors import UsageError
 from andon.core.results import Result
 from andon.core.seal import SPECS
@@ -9,6 +12,7 @@ from andon.core.units import count
 from andon.project.sheet.reading import NAME, find_sheet, folder_for, read_sheet
 from andon.project.sheet.shape import Filed
 from andon.steps.action import ActionFailed, Context
+from andon.system.tasks import blocking
 
 _MOST_FAULTS = 30
 
@@ -41,8 +45,23 @@ async def check(context: Context, screen: bool = False) -> Result:
     if filed.undecided:
         guesses = "\n".join(f"- {guess}" for guess in filed.undecided)
         return Result("question", f"{filed.path} guesses what would be costly to undo. Is it right?\n{guesses}")
-    outputs = {"path": filed.path, "mockup": filed.mockup if filed.sheet.screen else ""}
+    mockup = filed.mockup if filed.sheet.screen else ""
+    outputs = {"path": filed.path, "mockup": mockup, "mark": await blocking(_mark, context, filed.path)}
     return Result("done", count(len(filed.sheet.rules), "rule"), outputs=outputs, rules=filed.rules)
+
+
+async def same(context: Context, path: str, mark: str) -> Result:
+    """A commit by hand or a merge may change a sheet that has been checked and reviewed."""
+    if await blocking(_mark, context, path) == mark:
+        return Result("done", "unchanged")
+    return Result("referred", "The sheet was changed, by hand or by a merge.")
+
+
+def _mark(context: Context, path: str) -> str:
+    """Of the sheet's folder, but for the captures, which are committed after the sheet is checked."""
+    store, tip = context.shop.checkouts[context.request.sites[HOME].root].store, context.request.change[HOME].tip
+    rows = store.git.raw("ls-tree", "-r", "-z", tip.tree, "--", f"{posixpath.dirname(path)}/").split(b"\0")
+    return hashlib.sha256(b"\0".join(row for row in rows if not row.endswith(b".png"))).hexdigest()[:24]
 
 
 async def sheet_of(context: Context) -> Filed | None:

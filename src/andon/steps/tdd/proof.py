@@ -30,7 +30,7 @@ from andon.steps.confinement import layout_of
 from andon.steps.listing import Listing
 from andon.steps.observe import NoResult, Subject
 from andon.steps.spec.rules import reread
-from andon.steps.suites import FILES, given_files, suites_of, test_suites
+from andon.steps.tdd.suites import FILES, given_files, suites_of, test_suites
 from andon.steps.workshop import Workshop
 from andon.system.tasks import blocking
 

@@ -20,9 +20,9 @@ from andon.core.seal import SEALED, SHEET, Seal, SealedTest
 from andon.core.text import listed
 from andon.core.units import count
 from andon.git.store import Store
-from andon.steps import proof as proving
 from andon.steps.observe import Subject
 from andon.steps.spec.rules import unamended
+from andon.steps.tdd import proof as proving
 from andon.steps.workshop import Workshop
 from andon.system.tasks import blocking
 

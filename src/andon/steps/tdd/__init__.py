@@ -1,0 +1,1 @@
+"""Proving tests red, holding writers to their seal, and vetting the regulator."""
