@@ -8,6 +8,7 @@ import yaml
 from support.project import BIN, DONE, WRITE, report, wait_for
 
 from andon.api.session import in_agent_shell
+from andon.system import extras
 
 
 def converse(p, talk):
@@ -89,6 +90,17 @@ def test_each_assistants_shell_is_known(variable, monkeypatch):
     assert not in_agent_shell()
     monkeypatch.setattr("os.environ", {variable: "1"})
     assert in_agent_shell()
+
+
+@pytest.mark.parametrize(
+    ("mark", "installer"),
+    [("pipx_metadata.json", "pipx install --force"), ("uv-receipt.toml", "uv tool install"), ("x", "-m pip install")],
+)
+def test_an_extra_is_added_as_andon_was_installed_and_the_others_stay(tmp_path, monkeypatch, mark, installer):
+    (tmp_path / mark).touch()
+    monkeypatch.setattr("sys.prefix", str(tmp_path))
+    monkeypatch.setattr(extras, "find_spec", lambda module: module == "temporalio")
+    assert extras.how_to_add("mcp").endswith(f"{installer} '.[mcp,temporal]'")
 
 
 def test_without_the_sdk_it_names_the_extra_and_the_skill_still_installs(p):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from andon.cli.terminal import say
 from andon.core.errors import UsageError
+from andon.system.extras import how_to_add
 
 _SKILL_FOLDERS = ("~/.claude/skills", "~/.agents/skills")
 """Claude Code's, and the one that the other assistants share."""
@@ -17,10 +18,7 @@ def mcp(args: Namespace) -> int:
     try:
         from andon.mcp.server import serve
     except ImportError as error:
-        raise UsageError(
-            f"andon mcp needs the MCP SDK, version 2: {error}.",
-            "Install andon with its extra, andon[mcp]. From a clone: pip install '.[mcp]'",
-        ) from None
+        raise UsageError(f"andon mcp needs the extra andon[mcp]: {error}.", how_to_add("mcp")) from None
     serve(folder.resolve())
     return 0
 

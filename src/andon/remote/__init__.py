@@ -7,6 +7,7 @@ just the git objects that it lacks, runs the same code as a local step, and answ
 from importlib.util import find_spec
 
 from andon.core.errors import UsageError
+from andon.system.extras import how_to_add
 
 if not find_spec("temporalio"):
-    raise UsageError("Workers need the extra `temporal`.", 'In andon\'s clone: pip install ".[temporal]"')
+    raise UsageError("Workers need the extra `temporal`.", how_to_add("temporal"))

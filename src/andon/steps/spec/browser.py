@@ -21,6 +21,7 @@ from andon.core.settings import App
 from andon.core.units import seconds
 from andon.sandbox.job import Job, Mount
 from andon.steps.action import Context
+from andon.system.extras import how_to_add, python_command
 from andon.system.files import read_untrusted, remove
 from andon.system.locks import Lock
 
@@ -98,7 +99,7 @@ def _playwright() -> list[Mount]:
     """The folders of andon's own environment that it is installed in."""
     origins = [Path(spec.origin) for spec in map(find_spec, _PACKAGES) if spec and spec.origin]
     if not find_spec("playwright"):
-        raise NoCaptures("Playwright is not installed. Install andon with its extra `screens`.")
+        raise NoCaptures(f"Playwright is not installed. {how_to_add('screens')}")
     folders = dict.fromkeys(origin.parents[origin.name == "__init__.py"] for origin in origins)
     return [Mount(folder, _INSIDE / f"packages-{number}") for number, folder in enumerate(folders)]
 
@@ -111,4 +112,5 @@ def _chromium() -> tuple[Path, list[Mount]]:
         return own, [Mount(own.parent, _INSIDE / "chromium")]
     if found := next(filter(None, map(shutil.which, _BROWSERS)), None):
         return Path(found), []
-    raise NoCaptures("there is no Chromium on PATH. Install it, or type: playwright install chromium-headless-shell")
+    download = python_command("playwright", "install", "chromium-headless-shell")
+    raise NoCaptures(f"there is no Chromium on PATH. Install it, or type: {download}")
