@@ -93,6 +93,18 @@ def test_a_run_keeps_the_rules_that_it_began_with(p):
     assert "New rules" not in p.brief("fix-1")
 
 
+def test_resuming_tells_of_mended_settings_and_how_to_use_them(p):
+    (agent := p.home / "agent").write_text(f'#!/bin/sh\n[ "$ANDON_ROLE" = reviewer ] || {WRITE}{APPROVE}')
+    agent.chmod(0o755)
+    p.configure(config={"agents": {"default": {"command": ["./agent"]}}})
+    p.run(exit=1)
+    assert "your edit" not in p.andon("resume", "T1", exit=1).stdout
+    p.configure(config={"agents": {"default": {"command": ["~/agent"]}}})
+    assert "your edit to agents does not reach it" in (said := p.andon("resume", "T1", exit=1).stdout)
+    assert "andon run T1" in said
+    p.andon("run", "T1", exit=3)
+
+
 def test_a_rejection_is_final_for_that_content(p):
     p.configure()
     p.run()

@@ -3,10 +3,11 @@
 import shlex
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from andon.api.driving import Outcome, drive, leading
 from andon.api.session import Session
@@ -18,7 +19,7 @@ from andon.core.change import HOME
 from andon.core.draw import way_on
 from andon.core.errors import Refusal, UsageError
 from andon.core.run import Run
-from andon.core.settings import SandboxSettings
+from andon.core.settings import SandboxSettings, Settings
 from andon.core.standing import Standing
 from andon.core.stops import Stop, next_command
 from andon.core.units import Budget, Usage, format_tokens
@@ -30,6 +31,8 @@ from andon.engine.crew import Crew
 from andon.engine.preflight import Preflight, probe
 from andon.engine.waves import WaveDriver
 from andon.project.config import read_settings
+
+_JOB_SETTINGS = ("agents", "checks", "setup", "env", "services", "sandbox")
 
 
 class OutOfBudget(Refusal):
@@ -92,6 +95,8 @@ def resume(session: Session, options: ResumeOptions) -> Outcome:
     if not runs and not drops:
         _require_funds(session, led, ceilings, unpaid)
     to_drive = [run for run in runs if run.state != "signed"]
+    for run in named:
+        _tell_of_edits(session, run)
 
     def record() -> None:
         for each in waves:
@@ -130,15 +135,30 @@ def resume(session: Session, options: ResumeOptions) -> Outcome:
     return outcome
 
 
+def _present_settings(session: Session, run: Run, site: str = HOME) -> Settings:
+    config = session.records.waves[run.started.wave].started.overrides.config
+    return read_settings(Path(run.sites[site].root), config if site == HOME else None)[0]
+
+
+def _tell_of_edits(session: Session, run: Run) -> None:
+    """Whoever has mended andon.yaml for a stopped run would otherwise meet the same stop, and never learn why."""
+    if run.state != "stopped" or _limits(session, run):
+        return
+    with suppress(UsageError):
+        now = _present_settings(session, run)
+        now = replace(now, checks=now.checks or run.settings.checks)
+        if edited := [key for key in _JOB_SETTINGS if getattr(now, key) != getattr(run.settings, key)]:
+            session.observer.notice(
+                f"{run.ticket.id} keeps the settings that it began with, so your edit to {', '.join(edited)} does not "
+                f"reach it. To start it anew with them: andon run {shlex.quote(run.ticket.id)}"
+            )
+
+
 def _limits(session: Session, run: Run) -> dict[str, SandboxSettings]:
     """A run keeps its settings, but the user may have raised the limit that stopped it."""
     if not run.stop or run.stop.name != "resources":
         return {}
-    config = session.records.waves[run.started.wave].started.overrides.config
-    return {
-        name: read_settings(Path(site.root), config if name == HOME else None)[0].openings
-        for name, site in run.sites.items()
-    }
+    return {name: _present_settings(session, run, name).openings for name in run.sites}
 
 
 def _driver(session: Session, crew: Crew, wave: Wave, draws: bool) -> WaveDriver:

@@ -1,6 +1,9 @@
 """Reads andon.yaml from the user's checkout."""
 
+import os
 from pathlib import Path, PurePosixPath
+
+from msgspec.structs import replace
 
 from andon.core.errors import UsageError
 from andon.core.settings import TIERS, AgentSettings, Settings
@@ -19,7 +22,13 @@ def read_settings(root: Path, config: str | None = None) -> tuple[Settings, Docu
     document = Document.read(path, config or NAME)
     settings = document.parse(Settings)
     _check(settings, document)
-    return settings, document
+    return replace(settings, agents={role: _expanded(agent) for role, agent in settings.agents.items()}), document
+
+
+def _expanded(agent: AgentSettings) -> AgentSettings:
+    """No shell reads a `command`, so nothing later would know `~/`."""
+    command = agent.command and tuple(os.path.expanduser(word) if word[:2] == "~/" else word for word in agent.command)
+    return replace(agent, command=command, fallback=agent.fallback and _expanded(agent.fallback))
 
 
 def _check(settings: Settings, document: Document) -> None:

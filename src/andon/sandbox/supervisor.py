@@ -178,5 +178,5 @@ def launch_error(job: Job, reason: str) -> LaunchError:
     return LaunchError(
         f"could not start {job.argv[0]}: {reason}",
         "Check that it is executable and, like its interpreter, on PATH or under `sandbox.read` in andon.yaml. "
-        "`andon doctor` tries the sandbox itself.",
+        "A run keeps the settings that it began with: after changing them, start it anew.",
     )
