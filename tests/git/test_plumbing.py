@@ -73,3 +73,48 @@ def test_a_reused_workspace_holds_its_tree_and_nothing_else(p, checkout, mischie
     workspace.check_out(tip)
     workspace.lock.release()
     assert listing() == clean and len(clean) == 5
+
+
+PATHS = st.sampled_from(["a", "a/b", "a/b/c", "a.b", "a0", "d/e", "d/f", "n\new", "é/ü"])
+CONTENTS = st.sampled_from([("100644", "1\n" * 9), ("100755", "1\n" * 9), ("100644", "2\n"), ("120000", "a"), None])
+FILES = st.dictionaries(PATHS, CONTENTS, max_size=3)
+
+
+def edited_by_git(store, tree, files):
+    git = store.git.with_env(GIT_INDEX_FILE=str(store.folder / "index"))
+    git("read-tree", tree)
+    rows = sorted(
+        f"{each[0]} {store.write(each[1].encode())}\t{path}\0" if each else f"0 {'0' * 40}\t{path}\0"
+        for path, each in files.items()
+    )
+    git("update-index", "--replace", "-z", "--index-info", stdin="".join(rows).encode())
+    return git("write-tree")
+
+
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(FILES, FILES, FILES)
+def test_trees_are_merged_and_undone_as_git_does_it(checkout, before, ours, theirs):
+    store = checkout.store
+    start = edited_by_git(store, checkout.repository.branch("main").tip.tree, before)
+    onto, tip = edited_by_git(store, start, ours), edited_by_git(store, start, theirs)
+    assert store.without(tip, store.edits(start, tip)) == start
+    root = store.commit(start, [], "start").commit
+    sides = [store.commit(tree, [root], "side").commit for tree in (onto, tip)]
+    by_git, merge = store.git.run("merge-tree", "--write-tree", *sides), store.merge(start, onto, tip)
+    assert bool(merge.conflicts) == bool(by_git.returncode)
+    assert merge.conflicts or merge.tree == by_git.stdout.decode().strip()
+
+
+@pytest.mark.parametrize("is_packed", [False, True])
+def test_a_sandboxs_history_is_whole_and_holds_nothing_else(p, checkout, is_packed):
+    history = checkout.pool.take().history
+    history.include(p.git("rev-parse", "main"))
+    p.commit({"d/e/f": "1", "d/g": "2"})
+    stray = checkout.store.write(b"once staged")
+    if is_packed:
+        p.git("repack", "-adq")
+    history.include(tip := p.git("rev-parse", "main"))
+    git = checkout.store.git.with_env(GIT_OBJECT_DIRECTORY=str(history.objects))
+    assert git("ls-tree", "-r", "--name-only", tip).split()[-2:] == ["d/e/f", "d/g"]
+    assert not git.run("rev-list", "--objects", tip).returncode
+    assert git.run("cat-file", "-e", stray).returncode

@@ -10,7 +10,7 @@ from andon.core.change import HOME, Change, shown_path
 from andon.core.events import Site
 from andon.core.text import visible
 from andon.git.checkout import Checkouts
-from andon.git.store import GITLINK
+from andon.git.trees import GITLINK
 
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
 _FACT = re.compile(r"(new file mode|deleted file mode|old mode|new mode|rename from|rename to|index|Binary files) (.*)")

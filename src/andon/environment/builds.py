@@ -21,7 +21,7 @@ from andon.ecosystems.files import join
 from andon.environment.mirror import mirror
 from andon.environment.outfit import Outfit
 from andon.git.command import GitError
-from andon.git.store import GITLINK
+from andon.git.trees import GITLINK
 from andon.sandbox.job import Mount
 from andon.system.files import remove, write_atomically
 from andon.system.locks import Lock

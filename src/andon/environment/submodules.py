@@ -6,7 +6,8 @@ from pathlib import Path
 
 from andon.core.errors import LaunchError
 from andon.git.repository import Repository
-from andon.git.store import GITLINK, Store
+from andon.git.store import Store
+from andon.git.trees import GITLINK
 from andon.system.locks import Lock
 
 

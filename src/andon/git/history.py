@@ -4,6 +4,7 @@ The user's own object folder also holds their stashes, their other branches and 
 """
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from andon.git.command import quoted
@@ -28,12 +29,26 @@ class History:
             if commit in known:
                 return
             # A commit that the user's gc has pruned since can no longer stand for its history.
-            if not self._pack(commit, known) and not self._pack(commit, []):
+            if not (self._link(commit, known) or self._pack(commit, known) or self._pack(commit, [])):
                 # As on a full disk. Noted as known, it would be missing for good.
                 return
             write_anew(ledger, "\n".join([*known[-_RECENT:], commit]).encode())
             if sum(name.endswith(".pack") for name in os.listdir(self.objects / "pack")) > _MOST_PACKS:
                 self._store.git.with_env(GIT_OBJECT_DIRECTORY=str(self.objects)).run("repack", "-dnq", "--geometric=2")
+
+    def _link(self, commit: str, known: list[str]) -> bool:
+        """A call's commit is a few loose objects. Packing them would read the whole tree of each known commit."""
+        brought = self._store.brought_by(commit) if known else None
+        if not brought or brought[0] not in known:
+            return False
+        try:
+            for name in brought[1]:
+                os.makedirs(folder := f"{self.objects}/{name[:2]}", exist_ok=True)
+                with suppress(FileExistsError):
+                    os.link(f"{self._store.repository.git_dir}/objects/{name[:2]}/{name[2:]}", f"{folder}/{name[2:]}")
+        except OSError:  # It is in a pack, or on another disk.
+            return False
+        return True
 
     def _pack(self, commit: str, known: list[str]) -> bool:
         wanted = "".join([f"{commit}\n", *(f"^{other}\n" for other in known)]).encode()
@@ -42,13 +57,6 @@ class History:
             GIT_OBJECT_DIRECTORY=str(self.objects),
             GIT_ALTERNATE_OBJECT_DIRECTORIES=quoted(self._store.repository.git_dir / "objects"),
         )
-        options = (
-            "--revs",
-            "--quiet",
-            "--non-empty",
-            "--delta-base-offset",
-            "--window=0",
-            "--threads=1",
-            "--missing=allow-any",
-        )
-        return not git.run("pack-objects", *options, str(self.objects / "pack/pack"), stdin=wanted).returncode
+        quickly = ("--quiet", "--delta-base-offset", "--window=0", "--threads=1")
+        words = ("--revs", "--non-empty", "--missing=allow-any", *quickly, f"{self.objects}/pack/pack")
+        return not git.run("pack-objects", *words, stdin=wanted).returncode

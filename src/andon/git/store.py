@@ -5,8 +5,9 @@ are written, and a merge or a diff is the same on every machine.
 """
 
 import os
+import re
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -15,9 +16,10 @@ from andon.core.change import Edit, Snapshot
 from andon.core.text import escaped
 from andon.git.command import Dialogue, Git, GitError, read_object
 from andon.git.repository import Repository
+from andon.git.trees import FOLDER, GITLINK, Trees, folders_of
 from andon.system.files import write_atomically
 
-GITLINK = "160000"
+_ONE_PARENT = re.compile(rb"tree (\w+)\nparent (\w+)\nauthor ")
 _FETCH_TIMEOUT = 1800
 _RAW_BYTES = b"* -text -ident -filter -working-tree-encoding !diff !merge\n"
 _LITTER = b"__pycache__/\nnode_modules/\n"
@@ -62,9 +64,10 @@ class Store:
         lay_git_folder(folder, repository, bare=True)
         objects = repository.git_dir / "objects"
         self.git = Git(folder, {"GIT_DIR": str(folder), "GIT_OBJECT_DIRECTORY": str(objects)}, False)
-        self._blobs = Dialogue(self.git, "cat-file", "--batch", "--follow-symlinks")
+        self._objects = Dialogue(self.git, "cat-file", "--batch", "--follow-symlinks")
+        self._trees = Trees(self.git, self._objects)
         self._commits = Dialogue(self.git, "hash-object", "-w", "-t", "commit", "--no-filters", "--stdin-paths")
-        edits = Dialogue(self.git, "diff-tree", "--stdin", "-r", "-z", "--no-renames")
+        edits = Dialogue(self.git, "diff-tree", "--stdin", "-r", "-t", "-z", "--no-renames")
         self._is_partial = any(objects.glob("pack/*.promisor"))
         self._diffs: dict[str, Dialogue] = {}
         # Each step of a ticket asks about the same two trees.
@@ -95,13 +98,24 @@ class Store:
             draft.unlink()
 
     def edits(self, old: str, new: str) -> list[Edit]:
+        return [edit for edit in self._edits_with_folders(old, new) if FOLDER not in (edit.old_mode, edit.new_mode)]
+
+    def brought_by(self, commit: str) -> tuple[str, list[str]] | None:
+        """Its only parent, and the objects that it needs besides the parent's. None for a root or a merge."""
+        with self._objects.asking(f"{commit}\n{commit}^^{{tree}}\n") as answer:
+            own, before = read_object(answer), read_object(answer)
+        if not (own and before and (header := _ONE_PARENT.match(own[2]))):
+            return None
+        tree, parent = map(bytes.decode, header.groups())
+        edits = self._edits_with_folders(before[0], tree)
+        return parent, [*(edit.new for edit in edits if edit.new and edit.new_mode != GITLINK), tree, commit]
+
+    def _edits_with_folders(self, old: str, new: str) -> Iterator[Edit]:
         fields = os.fsdecode(self._raw_edits(old, new)).split("\0")
-        edits = []
         for record, path in zip(fields[0::2], fields[1::2], strict=False):
             old_mode, new_mode, *ids, _ = record[1:].split()
             before, after = (name if name.strip("0") else None for name in ids)
-            edits.append(Edit(path, before, after, old_mode, new_mode))
-        return edits
+            yield Edit(path, before, after, old_mode, new_mode)
 
     def diff(self, old: str, new: str, prefix: str = "") -> str:
         """What is binary is told by content alone: an attribute cannot hide a change from its reader."""
@@ -119,7 +133,7 @@ class Store:
         blobs = {}
         for name in names:
             if "\n" not in name:
-                with self._blobs.asking(f"{name}\n") as answer:
+                with self._objects.asking(f"{name}\n") as answer:
                     if (found := read_object(answer)) and found[1] == b"blob":
                         blobs[name] = found[2]
         return blobs
@@ -135,6 +149,8 @@ class Store:
             return Merge(tip)
         if start == tip:
             return Merge(onto)
+        if _are_apart(self.edits(start, onto), edits := self.edits(start, tip)):
+            return Merge(self._trees.edited(onto, {edit.path: (edit.new_mode, edit.new) for edit in edits if edit.new}))
         self.complete(start, onto)
         # Before git 2.40 the merge base cannot be named, so build a history that has the right one.
         root = self.commit(start, [], "start").commit
@@ -147,17 +163,13 @@ class Store:
 
     def without(self, tree: str, edits: Iterable[Edit]) -> str:
         """The tree with those edits undone."""
-        # Removals come first, since a file may have taken the place of a folder.
-        ordered = sorted(edits, key=lambda edit: edit.old is not None)
-        entries = "".join(f"{edit.old_mode} {edit.old or edit.new}\t{edit.path}\0" for edit in ordered)
-        index = self.folder / f"index-{os.urandom(6).hex()}"
-        git = self.git.with_env(GIT_INDEX_FILE=str(index))
-        try:
-            git("read-tree", tree)
-            git("update-index", "--replace", "-z", "--index-info", stdin=os.fsencode(entries))
-            return git("write-tree")
-        finally:
-            index.unlink(missing_ok=True)
+        return self._trees.edited(tree, {edit.path: (edit.old_mode, edit.old) if edit.old else None for edit in edits})
+
+
+def _are_apart(ours: Sequence[Edit], theirs: Sequence[Edit]) -> bool:
+    """Then a merge is their sum. With no file removed, none was renamed, nor a folder."""
+    paths = {edit.path for edit in (*ours, *theirs) if edit.new}
+    return len(paths) == len(ours) + len(theirs) and all(paths.isdisjoint(folders_of(path)) for path in paths)
 
 
 def _compare(dialogue: Dialogue, old: str, new: str) -> bytes:

@@ -13,7 +13,8 @@ from andon.core.errors import LaunchError
 from andon.git import floods
 from andon.git.command import Git, GitError
 from andon.git.history import History
-from andon.git.store import GITLINK, Store, lay_git_folder
+from andon.git.store import Store, lay_git_folder
+from andon.git.trees import GITLINK
 from andon.system.files import remove, write_anew, write_atomically
 from andon.system.locks import Lock
 

@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 from andon.environment.outfit import without_logins
 from andon.git.checkout import Checkout, Checkouts
 from andon.git.command import GitError
-from andon.git.store import GITLINK, Store
+from andon.git.store import Store
+from andon.git.trees import GITLINK
 
 THROUGH_REMOTE, LARGEST_PACK = 8 << 20, 64 << 20
 _ID = re.compile(r"[0-9a-f]{40}([0-9a-f]{24})?")

@@ -8,7 +8,8 @@ from andon.core.change import HOME, Change, Edit, Span, is_a_rule, is_within, sh
 from andon.core.requests import Request
 from andon.core.seal import SHEET, SPECS, Seal
 from andon.git.floods import left_out_of
-from andon.git.store import GITLINK, Store
+from andon.git.store import Store
+from andon.git.trees import GITLINK
 from andon.git.workspace import advance
 from andon.steps import secrets
 from andon.steps.workshop import Workshop
