@@ -104,17 +104,18 @@ def test_a_sheet_mended_by_hand_is_read_anew_and_the_tester_cannot_change_it(p, 
     assert p.states() == {"T1": "perimeter"} and "four years" in p.read(SHEET, "andon/T1")
 
 
-def test_a_sheet_edited_after_the_seal_is_read_anew_and_its_new_rule_needs_a_test(p, cast):
+def test_a_sheet_edited_after_the_seal_is_reviewed_anew_and_its_new_rule_needs_a_test(p, cast):
     more = writes("test_more.py", "import shelf\n\ndef test_r2_is_odd():\n    assert shelf.YEARS > 1") + DONE
     cast(tester=turns(asserts(3), more))
     p.andon("wave", exit=3)
     second = SOURCED | {"id": "R2", "statement": "It outlasts a year.", "tests": ["R2 is odd"]}
-    for rules, exit in (([SOURCED, SOURCED], 1), ([SOURCED, second], 3)):
-        p.git("switch", "-q", "andon/T1")
-        p.commit({SHEET: json.dumps({"ticket": "T1", "rules": rules})})
-        p.git("switch", "-q", "main")
-        assert ("write R2" in p.andon("resume", "T1", exit=exit).stdout) == (exit == 1)
-    assert "no new test bears" in p.brief("tests-2") and "✓ R2: It outlasts a year." in p.andon("show", "T1").stdout
+    p.git("switch", "-q", "andon/T1")
+    p.commit({SHEET: json.dumps({"ticket": "T1", "rules": [SOURCED, second]})})
+    p.git("switch", "-q", "main")
+    p.andon("resume", "T1", exit=3)
+    assert p.roles()[6:] == ["sheet-reviewer", "tester", "builder", "reviewer"]
+    shown = p.andon("show", "T1").stdout
+    assert "✓ R2: It outlasts a year." in shown and "The sheet was changed, by hand" in shown
 
 
 def test_a_test_that_an_earlier_sheet_plans_changes_only_with_that_sheet(p, cast):

@@ -53,7 +53,7 @@ def play(run, **results):
 
 
 def test_a_refused_screen_is_fixed_reviewed_and_seen_again(run):
-    assert play(run, ux=[REFUSED]).endswith("build checks review app ux fix checks review app ux")
+    assert play(run, ux=[REFUSED]).endswith("reread checks review app ux fix reread checks review app ux")
     assert run.delivered and not cautions(run) and len(current_captures(run)) == 1
     run.apply(e.Revised(e.Note("Bluer.", "h")), 0)
     play(run, checks=[Result("unrunnable")])
@@ -113,3 +113,58 @@ def test_a_half_rewritten_sheet_is_checked_when_its_content_moves(run, outcome, 
     run.apply(e.Resumed("h"), 0)
     run.apply(e.Moved({HOME: Span(START, Snapshot("new", "new"))}, outcome, ""), 0)
     assert play(run).startswith(f"{first} sheet-review tests")
+
+
+@pytest.mark.parametrize("outcome", ["moved", "conflict"])
+@pytest.mark.parametrize("is_sealed", [True, False])
+def test_a_sheet_that_changes_after_its_review_is_reviewed_again(run, outcome, is_sealed):
+    play(run, proof=[] if is_sealed else [UNPROVED] * 3)
+    run.apply(e.Resumed("h"), 0)
+    run.apply(e.Moved({HOME: Span(START, Snapshot("new", "new"))}, outcome, ""), 0)
+    taken = play(run, reread=[Result("referred")])
+    assert taken.endswith("reread sheet sheet-review tests proof build reread checks review app ux") and run.delivered
+
+
+def test_a_move_that_leaves_the_sheet_alone_calls_no_writer(run):
+    play(run)
+    run.apply(e.Moved({HOME: Span(START, Snapshot("new", "new"))}, "moved", ""), 0)
+    assert play(run) == "reread checks review app ux"
+
+
+@pytest.mark.parametrize(
+    ("flow", "params", "refuser", "left_out"),
+    [
+        ("spec", {}, "review", "app, ux"),
+        ("spec", {"ux_review": False}, "review", ""),
+        ("spec", {}, "ux", ""),
+        ("change", {}, "review", ""),
+        ("sdlc", {}, "review", "met, document, documented, recheck, proofread"),
+        ("steps: {all: {flow: spec}, last: {human: Ship?}}", {}, "all/review", "all/app, all/ux, last"),
+    ],
+)
+def test_the_signer_is_told_which_steps_overruling_leaves_out(tmp_path, run, flow, params, refuser, left_out):
+    if ":" in flow:
+        (tmp_path / "own.yaml").write_text(flow)
+        flow = str(tmp_path / "own.yaml")
+    run = Run("run", replace(run.started, flow=read_flow(tmp_path, flow, params)), 0)
+    play(run, **{refuser: [REFUSED] * 3})
+    told = [f"Overruling the review leaves out the steps after it: {left_out}."] * bool(left_out)
+    assert [each.text for each in cautions(run)] == told
+    with pytest.raises(Refusal, match=f"refused T.*{left_out}"):
+        gate.sign(run, "h", fingerprint=run.fingerprint, rejected=())
+    run.apply(gate.sign(run, "h", fingerprint=run.fingerprint, rejected=(), overrule="fine"), 0)
+    assert [each.text for each in cautions(run)][1:] == told
+
+
+@pytest.mark.parametrize("flow", ["tdd", "spec", "own"])
+@pytest.mark.parametrize("failure", ["unproved", "unrunnable"])
+def test_in_any_flow_a_note_goes_to_the_tester_until_the_tests_are_sealed(tmp_path, run, flow, failure):
+    own = "steps: {tests: {agent: tester, writes: [<tests>]}, proof: {action: prove}, build: {agent: builder}}"
+    (tmp_path / ".andon/flows").mkdir(parents=True)
+    (tmp_path / ".andon/flows/own.yaml").write_text(own)
+    run = Run("run", replace(run.started, flow=read_flow(tmp_path, flow)), 0)
+    play(run, proof=[Result(failure)] * 3)
+    run.apply(e.Revised(e.Note("Test the edge.", "h")), 0)
+    assert play(run).startswith("tests proof build")
+    run.apply(e.Revised(e.Note("Rename it.", "h")), 0)
+    assert play(run).split()[0] in ("fix", "gate-fix")

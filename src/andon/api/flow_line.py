@@ -5,10 +5,11 @@ from collections import defaultdict
 from msgspec import Struct
 
 from andon.api.flow_status import steps
+from andon.core.conditions import holds
 from andon.core.flow import GATE, PASSING
 from andon.core.frames import Frame
 from andon.core.results import MAIN
-from andon.core.routing import bound, holds, rule_of
+from andon.core.routing import bound, rule_of
 from andon.core.run import Run
 from andon.core.standing import Standing
 from andon.core.stops import ENDED, STOP_STATES

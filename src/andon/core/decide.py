@@ -4,11 +4,12 @@ from msgspec.structs import replace
 
 from andon.core import budgets, checkpoints, children, fallbacks
 from andon.core import events as e
+from andon.core.conditions import holds
 from andon.core.flow import GATE, HOST, Step, Tuning
 from andon.core.frames import Frame, Visit, is_exclusive
 from andon.core.regulating import regulate
 from andon.core.results import MAIN, Address
-from andon.core.routing import holds, route, stop
+from andon.core.routing import route, stop
 from andon.core.run import Run
 from andon.core.settings import TIERS
 from andon.core.stops import Stop

@@ -1,5 +1,6 @@
 """What is known about a run's present content, as opposed to any that it had before."""
 
+from andon.core.conditions import steps_ahead
 from andon.core.frames import Attempt, Lane
 from andon.core.results import Capture, CheckResult, Report
 from andon.core.run import Run
@@ -27,7 +28,7 @@ def current_checks(run: Run, lane: Lane | None = None) -> tuple[CheckResult, ...
 
 
 def sealed_tests_pass(run: Run) -> bool:
-    """Each was seen to, on this very content. The merge queue's checks need not run them."""
+    """Each was seen to, on this very content."""
     seen = [check.passed for check in current_checks(run) if check.name.startswith(SEALED)]
     return bool(seen) and all(seen)
 
@@ -93,6 +94,13 @@ def write_up(run: Run, lane: Lane | None = None) -> Report | None:
     return Report("done", reports[0].summary, choices=choices, unverified=unverified)
 
 
+def lost_by_overruling(run: Run) -> str:
+    """A signature against a review ends the flow where it stands. Empty if no step is left."""
+    is_at_stake = (run.stop and run.stop.name == "review") or (run.signature and run.signature.overrule)
+    ahead = steps_ahead(run, run.root) if is_at_stake else []
+    return f"Overruling the review leaves out the steps after it: {', '.join(ahead)}." * bool(ahead)
+
+
 def cautions(run: Run) -> list[Caution]:
     found = []
     every_settings = [site.settings for site in run.sites.values()]
@@ -104,6 +112,8 @@ def cautions(run: Run) -> list[Caution]:
         found.append(Caution("overruled", f"The reviewer was overruled: {run.signature.overrule}"))
     elif run.delivered and not _is_reviewed(run):
         found.append(Caution("unreviewed", "No reviewer approved this content, or one refused it."))
+    if lost := lost_by_overruling(run):
+        found.append(Caution("unproven", lost))
     for panel in (each for each in _last_words(run) if each.visit.step.is_panel):
         if panel.result and (silent := panel.result.outputs.get("silent")):
             found.append(Caution("unproven", f"{panel.address.path}: {count(silent, 'voter')} gave no valid vote."))

@@ -7,7 +7,7 @@ from andon.core import checkpoints
 from andon.core import events as e
 from andon.core.components import Layout, aim_of
 from andon.core.errors import Refusal, UsageError
-from andon.core.evidence import current_checks, sealed_tests_pass
+from andon.core.evidence import current_checks, lost_by_overruling, sealed_tests_pass
 from andon.core.flow import HOST
 from andon.core.run import Run
 from andon.core.stops import ENDED, next_command
@@ -21,7 +21,7 @@ def sign(
     require_open(run)
     if run.stop and run.stop.name == "review" and not overrule:
         raise Refusal(
-            f"The reviewer refused {name}.",
+            f"The reviewer refused {name}. {lost_by_overruling(run)}".strip(),
             f'{_next(run)}, or sign against the review: andon approve {shlex.quote(name)} --overrule "reason"',
         )
     is_overruled = run.state == "stopped" and run.stop is not None and run.stop.name == "review"

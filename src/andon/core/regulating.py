@@ -8,9 +8,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from andon.core import events as e
+from andon.core.conditions import holds
 from andon.core.frames import Frame, Visit
 from andon.core.results import Result
-from andon.core.routing import holds
 from andon.core.run import Run
 from andon.core.stops import STOP_STATES, Stop
 from andon.core.values import as_text

@@ -1,18 +1,14 @@
-"""Where an outcome leads, by the flow's routes and the conditions on them."""
+"""Where an outcome leads, by the flow's routes."""
 
-from collections.abc import Callable
-
-from andon.core import budgets
 from andon.core import events as e
-from andon.core.change import is_empty
-from andon.core.components import aim_of
+from andon.core.conditions import holds
 from andon.core.evidence import current_review
-from andon.core.flow import GATE, PASSING, VERDICTS, Route, Step
+from andon.core.flow import GATE, PASSING, Route
 from andon.core.frames import Frame
 from andon.core.results import Result
 from andon.core.run import Run
 from andon.core.stops import STOP_STATES, Stop
-from andon.core.values import Condition, alternatives, look_up, reference
+from andon.core.values import reference
 
 
 def route(run: Run, frame: Frame, name: str, result: Result) -> e.Routed | e.Stopped:
@@ -24,19 +20,14 @@ def route(run: Run, frame: Frame, name: str, result: Result) -> e.Routed | e.Sto
             return e.Routed(path, goto=each.goto)
         is_open = most is None or frame.loops[rule] < most
         if is_open and holds(run, frame, name, each.condition) and _reaches(frame, name, each, result):
-            if (
-                each.stop == "review"
-                and name != GATE
-                and _is_no_code_review(frame.flow.step(name))
-                and not current_review(run)
-            ):
+            if each.stop == "review" and _is_no_code_review(frame, name) and not current_review(run):
                 # A `review` stop can be overruled, and this content has not come as far as its code review.
                 return stop("blocked", path, result)
             if each.stop:
                 return stop(each.stop, path, result)
             return e.Routed(path, rule, each.goto, each.again, each.last if frame.loops[rule] + 1 == most else None)
     if name == GATE:
-        return e.Routed(path)
+        return e.Routed(path, goto=_unproved_tester(frame) if result.outcome == "revised" else None)
     if result.outcome == "too-many" and (lister := _lister(frame, name)) and not frame.loops[rule := f"relist {name}"]:
         return e.Routed(path, rule, lister)
     if result.outcome in PASSING:
@@ -44,8 +35,8 @@ def route(run: Run, frame: Frame, name: str, result: Result) -> e.Routed | e.Sto
     return stop(result.stop or (result.outcome if result.outcome in STOP_STATES else "blocked"), path, result)
 
 
-def _is_no_code_review(step: Step) -> bool:
-    return bool(step.subject or step.action)
+def _is_no_code_review(frame: Frame, name: str) -> bool:
+    return name != GATE and bool(frame.flow.step(name).subject or frame.flow.step(name).action)
 
 
 def rule_of(name: str, outcome: str, index: int, each: Route) -> str:
@@ -76,48 +67,12 @@ def _reaches(frame: Frame, name: str, each: Route, result: Result) -> bool:
     if name != GATE or each.goto not in frame.flow.repairs or result.outcome != "revised" or each.condition:
         return True
     writers = {name for name, step in frame.flow.steps.items() if step.may_write and not step.commits}
-    return not writers or (writers.isdisjoint(frame.ready) and not writers.isdisjoint(frame.passed))
+    is_between_writers = writers.isdisjoint(frame.ready) and not writers.isdisjoint(frame.passed)
+    return not writers or (is_between_writers and not _unproved_tester(frame))
 
 
-def _one_finding_left(run: Run, frame: Frame, name: str) -> bool:
-    verdicts = (each.result for each in run.attempts if each.address.path == frame.prefix + name)
-    counts = [each.report.serious_findings for each in verdicts if each and each.report and each.outcome in VERDICTS]
-    return len(counts) > 1 and counts[-2] > counts[-1] == 1
-
-
-def _is_light(run: Run, frame: Frame, name: str) -> bool:
-    return run.ticket.estimate is not None and run.ticket.estimate <= 0.25 and bool(frame.params.get("light"))
-
-
-def _worth_polishing(run: Run, frame: Frame, name: str) -> bool:
-    wanted = frame.params.get("polish") or (run.ticket.estimate or 0) > 0.25
-    return bool(wanted) and not budgets.shortfall(run, reserve=True)
-
-
-def _human_asked(run: Run, frame: Frame, name: str) -> bool:
-    return name in frame.orders and any(cause.outcome == "revised" for cause in frame.orders[name].causes)
-
-
-def _names_a_component(run: Run, frame: Frame, name: str) -> bool:
-    return bool(run.sent_back and aim_of(run.sent_back.detail)) and not is_empty(run.change)
-
-
-FACTS: dict[str, Callable[[Run, Frame, str], bool]] = {
-    "one-finding-left": _one_finding_left,
-    "note-names-a-component": _names_a_component,
-    "light-ticket": _is_light,
-    "worth-polishing": _worth_polishing,
-    "human-asked": _human_asked,
-}
-
-
-def holds(run: Run, frame: Frame, name: str, text: str | None) -> bool:
-    """A condition is about a fact of the run, a parameter, or an earlier step's output."""
-
-    def is_met(part: Condition | None) -> bool:
-        if not part:
-            return True
-        fact = FACTS.get(part.name)
-        return part.holds_for(fact(run, frame, name) if fact else look_up(frame, part.name))
-
-    return not text or any(all(map(is_met, parts)) for parts in alternatives(text))
+def _unproved_tester(frame: Frame) -> str | None:
+    """The one whose tests the next step is to seal. No note reaches a fixer before there are tests to hold it to."""
+    steps = frame.flow.steps
+    earlier = (each for name in frame.ready if steps[name].action for each in frame.graph.after[name])
+    return next((name for name in earlier if steps[name].is_tester and name in frame.outputs), None)

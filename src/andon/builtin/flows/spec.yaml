@@ -32,7 +32,7 @@ steps:
     action: check-sheet
     if: not specify.no_sheet
     with: {screen: $find.screen}
-    outputs: {path: text, mockup: text}
+    outputs: {path: text, mockup: text, mark: text}
     on:
       red: &rewrite
         - {goto: respecify, counts_as: respecify, times: sheet_loops}
@@ -69,8 +69,19 @@ steps:
   code:
     flow: tdd
     inline: true
+    only: [tests, proof, build]
     after: [sheet-review, mockup-review]
     with: {tests_first: $sheet.path}
+
+  # A sheet that was edited since its review starts over from its check.
+  reread:
+    action: same-sheet
+    if: sheet.path
+    with: {path: $sheet.path, mark: $sheet.mark}
+    on:
+      referred: {goto: sheet, times: 1}
+
+  rest: {flow: change, inline: true, only: [checks, review]}
 
   app:
     action: capture-app
@@ -102,6 +113,8 @@ repairs:
 
   settle: {agent: fixer, then: sheet}
 
+  fix: {agent: fixer, then: reread}
+
 stops:
   # If what the signer asks for makes a sealed test wrong, its rule is wrong too.
   referred:
@@ -110,14 +123,12 @@ stops:
     - {stop: proof}
 
 gate:
-  # No note reaches a fixer before there are tests to hold it to.
   revised:
-    - {goto: tests, if: tests.outcome && proof.outcome != done}
-    - {goto: fix, if: tests.outcome || specify.no_sheet}
-    - {goto: respecify, if: sheet.outcome}
+    - {goto: respecify, if: not tests.outcome && sheet.outcome}
+    - {goto: fix, if: proof.outcome == done || specify.no_sheet}
   moved:
     - {goto: sheet, if: not tests.outcome && sheet.outcome}
-    - {goto: checks}
+    - {goto: reread}
   conflict:
     - {goto: settle, if: not tests.outcome && sheet.outcome}
     - {goto: fix}

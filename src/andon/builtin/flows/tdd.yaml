@@ -51,9 +51,3 @@ stops:
   referred:
     - {goto: tests, times: referrals}
     - {stop: proof}
-
-gate:
-  # No note reaches a fixer before there are tests to hold it to.
-  revised:
-    - {goto: tests, if: tests.outcome && proof.outcome != done}
-    - {goto: fix}

@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection
 from itertools import chain
 from pathlib import Path
 
+from andon.core.conditions import FACTS
 from andon.core.errors import UsageError
 from andon.core.flow import GATE, KINDS, Flow, Routes, Step
 from andon.core.graph import Graph
-from andon.core.routing import FACTS
 from andon.core.stops import STOP_STATES
 from andon.core.values import ITEM, OUTPUT, Condition, alternatives, reference
 from andon.project.documents import Place, did_you_mean
@@ -24,7 +24,7 @@ _CALL = (
     "perimeter seal referred conflict usage-limit login retry-later launch cost-capped"
 )
 _CHECK = "green red unproved unrunnable retry-later launch"
-_OF_BUILT_IN_ACTIONS = "missing-components references assigned doubted disputed"
+_OF_BUILT_IN_ACTIONS = "missing-components references referred assigned doubted disputed"
 OUTCOMES = {
     "agent": f"{_CALL} {_CHECK} mismatch",
     "check": _CHECK,
