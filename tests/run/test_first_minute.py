@@ -151,9 +151,21 @@ def test_completion_offers_commands_and_ids(p):
     assert [line.split()[0] for line in done.stdout.splitlines()] == ["approve", "word-count"]
 
 
-def test_status_imports_nothing_heavy(p):
-    imported = p.andon("status", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-    assert not re.findall(r"\| +(asyncio|yaml|rich|httpx)$", imported, re.M)
+def test_each_command_imports_only_what_it_uses(p):
+    never = "dataclasses email h11 httpx jinja2 psutil pygments rich tempfile typing_extensions andon.remote"
+    to_land = f"{never} yaml andon.project andon.engine.runner andon.checks.flags andon.engine.attesting"
+    to_read = f"{never} yaml andon.project asyncio inspect logging ssl andon.sandbox andon.environment andon.agents"
+    p.configure()
+    for words, unused in {
+        "run Count --id T1": f"{never} andon.engine.queue andon.engine.attesting andon.sandbox.outbound",
+        "status": f"{to_read} andon.git.store andon.steps",
+        "show T1": f"{to_read} andon.git.workspace",
+        "approve T1": to_land,
+        "--help": f"{to_read} msgspec sqlite3 subprocess",
+    }.items():
+        done = p.andon(*words.split(), exit=3 * words.startswith("run"), env={"PYTHONVERBOSE": "1"})
+        imported = set(re.findall(r"^import '([\w.]+)'", done.stderr, re.M))
+        assert "andon.cli" in imported and not imported & set(unused.split()), words
 
 
 @pytest.mark.slow

@@ -11,7 +11,6 @@ from andon.core.errors import ForAHuman, Refusal, UsageError
 from andon.core.events import Note, Signed
 from andon.core.run import Run
 from andon.core.wave import WaveResumed
-from andon.engine.attesting import attest
 from andon.engine.crew import Crew
 from andon.engine.hand_edits import on_branch
 from andon.engine.landing import require_not_landing
@@ -96,6 +95,8 @@ def _sign(
     before, attested = allowed() if keys else {}, dict[Run, Signed]()
     for key in dict.fromkeys(keys.values()):
         if own := {run: signature for run, signature in before.items() if keys.get(run.project) == key}:
+            from andon.engine.attesting import attest
+
             attested |= attest(records, session.checkouts, key, own)
     with records.transaction():
         for run, signature in allowed().items():

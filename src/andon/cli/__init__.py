@@ -1,16 +1,35 @@
 """The command line. Each command's module is imported only when it is asked for, so that `status` feels instant."""
 
+import atexit
 import errno
 import gc
 import importlib
 import io
 import os
 import sys
+from contextlib import suppress
 
 from andon.cli.arguments import build_parser
 
 
 def main() -> None:
+    codes: list[int] = []
+    # Registered first, so it runs last: after threads have ended and all else that was registered has run.
+    atexit.register(_leave, codes)
+    codes.append(_obey())
+    sys.exit(codes[0])
+
+
+def _leave(codes: list[int]) -> None:
+    """Python would now take every module apart, for nothing."""
+    for code in codes:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            with suppress(OSError, ValueError):
+                stream.flush()
+        os._exit(code)
+
+
+def _obey() -> int:
     # Imports make many objects and no garbage, so looking for it among them would only slow the start.
     gc.set_threshold(50_000)
     gc.disable()
@@ -26,8 +45,9 @@ def main() -> None:
     args = parser.parse_args([*words[1:], "--help"] if words[:1] == ["help"] else words)
     if not args.handler:
         args.print_help()
-        sys.exit(0)
+        return 0
 
+    _import_msgspec_alone()
     from andon.cli.terminal import fail
     from andon.core.errors import AndonError
 
@@ -36,7 +56,7 @@ def main() -> None:
         handler = getattr(importlib.import_module(f"andon.cli.{module}"), function)
         gc.freeze()
         gc.enable()
-        code = handler(args)
+        code: int = handler(args)
         sys.stdout.flush()
     except AndonError as error:
         code = fail(error)
@@ -49,6 +69,12 @@ def main() -> None:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES):
             raise
         code = fail(AndonError(f"{error}.", "Make room on the disk, or mend the permissions. Then try again."))
-    # Spares the collector a last pass over every module.
-    gc.freeze()
-    sys.exit(code)
+    return code
+
+
+def _import_msgspec_alone() -> None:
+    """It needs no typing_extensions, yet imports it if it is installed, which costs a tenth of `status`."""
+    if "typing_extensions" not in sys.modules:
+        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+        importlib.import_module("msgspec")
+        del sys.modules["typing_extensions"]

@@ -17,8 +17,6 @@ from andon.core.units import seconds
 from andon.core.upkeep import follow_up
 from andon.engine import waiting
 from andon.engine.engine import Engine
-from andon.engine.publish import publish
-from andon.engine.queue import Queue
 from andon.system.faults import fault_point
 from andon.system.locks import Lock
 
@@ -198,6 +196,9 @@ class Crew:
             self._run_ended.clear()
 
     async def _land(self, project: str, may_spend: bool) -> None:
+        from andon.engine.publish import publish
+        from andon.engine.queue import Queue
+
         async with self._queues[project]:
             await self._gather(project)
             signed = dict.fromkeys(standing.run for standing in self._records.in_state(project, "signed"))

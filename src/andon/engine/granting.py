@@ -8,7 +8,6 @@ from andon.core.change import fingerprint
 from andon.core.grants import Bound, Grant, GrantEnded, why_not_covered
 from andon.core.run import Run
 from andon.core.standing import Standing
-from andon.engine.attesting import attest_under
 from andon.engine.hand_edits import on_branch
 from andon.engine.observer import Observer
 from andon.engine.records import Records
@@ -84,6 +83,8 @@ def sign_under_grant(records: Records, checkouts: Checkouts, observer: Observer,
     if reason:
         observer.notice(f"{run.ticket.id} waits for you: the grant {grant.id} does not cover it, since {reason}.")
         return False
+    from andon.engine.attesting import attest_under
+
     signature = attest_under(records, checkouts, grant, run)
     with records.transaction():
         if is_unchanged := Standing.of(records.runs[run.id]) == standing and not reassess(records, grant).ended:

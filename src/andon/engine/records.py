@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
@@ -62,10 +62,14 @@ class Streams(Generic[F]):
     """Each fold is kept, and brought up to date whenever it is asked for."""
 
     def __init__(self, journal: Journal, name: str, events: Any, begin: Callable[[str, Any, float], F]) -> None:
-        self._journal, self._name, self._begin = journal, name, begin
-        self._decode = msgspec.json.Decoder(events).decode
+        self._journal, self._name, self._events, self._begin = journal, name, events, begin
         self.known: dict[str, tuple[F, int]] = {}
         self.forget()
+
+    @cached_property
+    def _decode(self) -> Callable[[bytes], Any]:
+        """Making one takes longer than most commands spend reading with it."""
+        return msgspec.json.Decoder(self._events).decode
 
     def forget(self) -> None:
         self.known.clear()

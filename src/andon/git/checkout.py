@@ -5,11 +5,14 @@ import os
 import weakref
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from andon.git.repository import Repository
-from andon.git.store import Store
-from andon.git.workspace import Pool
 from andon.system.locks import Lock
+
+if TYPE_CHECKING:
+    from andon.git.store import Store
+    from andon.git.workspace import Pool
 
 
 def folder_for(state: Path, root: Path) -> Path:
@@ -27,11 +30,15 @@ class Checkout:
         self.folder = folder_for(state, self.root)
 
     @cached_property
-    def store(self) -> Store:
+    def store(self) -> "Store":
+        from andon.git.store import Store
+
         return Store(self.repository, self.folder / "store.git")
 
     @cached_property
-    def pool(self) -> Pool:
+    def pool(self) -> "Pool":
+        from andon.git.workspace import Pool
+
         weakref.finalize(self, usage_lock(self.folder).share().close)
         return Pool(self.store, self.folder)
 

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -32,7 +31,7 @@ class Key(NamedTuple):
         return cls(name, config.get("gpg.ssh.program", _KEYGEN))
 
     def sign(self, namespace: str, texts: Sequence[str], cwd: Path) -> list[str]:
-        with tempfile.TemporaryDirectory() as folder, self.terminal() as asks:
+        with _scratch() as folder, self.terminal() as asks:
             key = ["-f", os.path.expanduser(self.name)]
             if self.name.startswith(("key::", "ssh-")):
                 Path(folder, "key").write_text(self.name.removeprefix("key::"), encoding="utf-8")
@@ -68,7 +67,7 @@ def has_signed(allowed: bytes, principal: str, namespace: str, text: str, signat
     """Whether a key that the allowed-signers file gives that principal at that time made the signature."""
     if "\0" in principal or not 0 <= at < 2**35:
         return False
-    with tempfile.TemporaryDirectory() as folder:
+    with _scratch() as folder:
         Path(folder, "allowed").write_bytes(allowed)
         Path(folder, "signature").write_bytes(signature.encode())
         files = ("-f", f"{folder}/allowed", "-s", f"{folder}/signature")
@@ -95,3 +94,9 @@ def _run(
         return subprocess.CompletedProcess(words, 1, b"", f"It gave no answer in {_PATIENCE}s.".encode())
     except OSError as error:
         raise UsageError(f"{program} cannot run: {error.strerror}.", "Install OpenSSH 8.8 or later.") from None
+
+
+def _scratch() -> AbstractContextManager[str]:
+    import tempfile  # Every `approve` asks whether there is a key, and most have none.
+
+    return tempfile.TemporaryDirectory()

@@ -3,8 +3,6 @@
 import posixpath
 from collections.abc import Iterator, Mapping
 
-from andon.checks.flags import find_flags
-from andon.checks.flags.paths import is_media
 from andon.core.change import HOME, Change, Flag, Span, is_a_rule, shown_path
 from andon.core.events import Site
 from andon.core.settings import Frozen
@@ -30,6 +28,8 @@ def _steers(site: Site, path: str) -> bool:
 def _unreadable(store: Store, span: Span, diff: str) -> Iterator[str]:
     """A script with a NUL in a comment still runs, and its diff has no lines. Nor has that of a picture named anew."""
     if "\nBinary files " in diff or "\nrename to " in diff:
+        from andon.checks.flags.paths import is_media
+
         binary = store.binary_paths(span.start.tree, span.tip.tree)
         for edit in store.edits(span.start.tree, span.tip.tree):
             if edit.new and edit.path in binary and (edit.new_mode == "100755" or not is_media(edit.path)):
@@ -37,6 +37,9 @@ def _unreadable(store: Store, span: Span, diff: str) -> Iterator[str]:
 
 
 def outline(checkouts: Checkouts, sites: Mapping[str, Site], change: Change) -> Outline:
+    # Its patterns are slow to compile, and the first agent need not wait for that.
+    from andon.checks.flags import find_flags
+
     files, flags, diffs = list[str](), list[Flag](), list[str]()
     for name, span in change.items():
         if span.is_empty:
