@@ -23,7 +23,7 @@ OTHER_PIN = [{"id": "in", "direction": "in", "contract": "other"}]
     [
         ('{"id": "f",\n}', ":2: not valid JSON"),
         ('{"id": "f", "id": "g"}', "'id' is given twice"),
-        ("[" * 100_000, "not valid JSON"),
+        ("[" * 100_000, ":1: over 40 levels deep"),
         ("[]", "expected `object`"),
         (blueprint(A, description="\ud83d"), "UTF-8"),
         (blueprint(A, description="\0"), "NUL"),

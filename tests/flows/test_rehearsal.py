@@ -68,7 +68,7 @@ def test_by_default_outputs_fit_and_writers_keep_to_their_paths(p):
     ("script", "said"),
     [
         ("\nbiuld: {}", "script.yaml:2: biuld: the flow has no such step"),
-        ("build: {file: x}", "`file`"),
+        ("build: {file: x}", "unknown key 'file'"),
         ("[]x", "YAML"),
     ],
 )

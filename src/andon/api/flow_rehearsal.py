@@ -83,19 +83,9 @@ def _scratch_path(step: Step) -> str:
 
 
 def _read_scenes(file: Path, steps: list[str]) -> dict[str, list[Scene]]:
-    document, scenes = Document.read(file, str(file)), {}
-    try:
-        # Unlike a flow's values, a report's have the types that YAML gives them.
-        written = msgspec.convert(yaml.safe_load(file.read_bytes()) or {}, dict[str, object])
-    except (yaml.YAMLError, msgspec.ValidationError) as error:
-        raise document.fault((), f"this is no script: {error}.", "Write STEP: {files: …, report: …}.") from None
-    for name, turns in written.items():
+    document = Document.read(file, str(file))
+    written = document.parse(dict[str, Scene | tuple[Scene, ...]])
+    for name in written:
         if name not in steps:
             raise document.fault((name,), "the flow has no such step.", did_you_mean(name, steps))
-        try:
-            scenes[name] = msgspec.convert(turns if isinstance(turns, list) else [turns or {}], list[Scene])
-        except msgspec.ValidationError as error:
-            raise document.fault(
-                (name,), f"{error}.", "A turn has `files` (path: text), `report` or `answer`."
-            ) from None
-    return scenes
+    return {name: [turns] if isinstance(turns, Scene) else list(turns) for name, turns in written.items()}

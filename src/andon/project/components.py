@@ -14,6 +14,7 @@ from andon.ecosystems.files import join
 from andon.ecosystems.workspaces import detect_components
 from andon.git.store import Store
 from andon.project.documents import Document, did_you_mean
+from andon.project.files import leaves_the_project
 
 
 def with_components(root: Path, settings: Settings, document: Document | None) -> Settings:
@@ -24,7 +25,7 @@ def with_components(root: Path, settings: Settings, document: Document | None) -
         assert document
         folder, said = normal(written), {key: value for key, value in asdict(each).items() if value is not None}
         checks = {name: Check(run) if isinstance(run, str) else run for name, run in (each.checks or {}).items()}
-        if any(join(folder, cwd).startswith(("/", "..")) for cwd in (".", *(check.cwd for check in checks.values()))):
+        if any(leaves_the_project(join(folder, cwd)) for cwd in (".", *(check.cwd for check in checks.values()))):
             raise document.fault(("components", written), "leaves the repository.", "Give a folder within it.")
         for provider in each.providers or ():
             if normal(provider) not in known:

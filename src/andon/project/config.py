@@ -1,24 +1,25 @@
 """Reads andon.yaml from the user's checkout."""
 
 import os
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from andon.core.errors import UsageError
 from andon.core.settings import TIERS, AgentSettings, Settings
 from andon.project.documents import Document, did_you_mean
+from andon.project.files import as_saved, leaves_the_project
 
 NAME = "andon.yaml"
 
 
 def read_settings(root: Path, config: str | None = None) -> tuple[Settings, Document | None]:
     """`config` is another file to use in its place."""
-    path = Path(config) if config else root / NAME
-    if not config and not path.exists():
-        if misnamed := [other.name for other in root.iterdir() if other.name.lower() in (NAME, "andon.yml")]:
-            raise UsageError(f"{misnamed[0]} would be ignored: andon reads {NAME}.", f"mv {misnamed[0]} {NAME}")
+    if not (path := Path(config) if config else as_saved(root / NAME)):
         return Settings(), None
+    if not config and path.name != NAME:
+        # Only this name is out of an agent's reach.
+        raise UsageError(f"{path.name} would be ignored: andon reads {NAME}.", f"mv {path.name} {NAME}")
     document = Document.read(path, config or NAME)
     settings = document.parse(Settings)
     _check(settings, document)
@@ -42,7 +43,7 @@ def _check(settings: Settings, document: Document) -> None:
         _check_agent(agent, ("agents", role), document)
     for name, check in settings.all_checks.items():
         for key, value in (("cwd", check.cwd), ("junit", check.junit or "")):
-            if value.startswith("/") or ".." in PurePosixPath(value).parts:
+            if leaves_the_project(value):
                 raise document.fault(("checks", name, key), "leaves the repository.", "Give a path within it.")
 
 

@@ -20,9 +20,8 @@ _FILES = BUILTIN / "demo"
 
 def lay_out(root: Path, pace: float, flow: str = "change") -> tuple[str, str, list[str]]:
     """Gives the ticket's id, its request and its components. `pace` is how long the agent pretends to think."""
-    if flow not in (
-        shown := sorted({"change"} | flow_files(BUILTIN).keys() & {path.stem for path in _FILES.iterdir()})
-    ):
+    shown = sorted({"change"} | flow_files(BUILTIN).keys() & {path.stem for path in _FILES.iterdir()})
+    if flow not in shown:
         raise UsageError(f"The demo has no flow '{flow}'.", did_you_mean(flow, shown))
     demo = _load("project.yaml") | ({} if flow == "change" else _load(f"{flow}.yaml"))
     own = {"flow": flow, **demo.get("settings", {})}

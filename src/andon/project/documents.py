@@ -5,33 +5,42 @@ Scalars stay text until a type asks for more, so `1.10` and `no` mean what was t
 
 import operator
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Annotated, Any, TypeVar, cast
 
 import yaml
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec import inspect as types
 
 from andon.core.errors import UsageError
+from andon.core.settings import Command
 from andon.core.text import listed
+from andon.project.files import MOST_BYTES as MOST_BYTES
+from andon.project.files import MOST_DEPTH, MOST_VALUES, as_text, fault_at, read_bytes, too_much
+from andon.project.files import Place as Place
 
 T = TypeVar("T")
-Place = tuple[str | int, ...]
+Pair = tuple[yaml.ScalarNode, yaml.Node]
+Text = Annotated[str, Meta(pattern=r"\S", description="some text")]
 
-MOST_BYTES = 4 * 2**20
-MOST_DEPTH = 40
-MOST_VALUES = 500_000
 _NULLS = ("", "~", "null", "Null", "NULL")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_NO_BREAK = "Replace its no-break spaces with plain ones."
 _SYNTAX_REMEDIES = {
-    rb"(?m)^<{7} ": "Settle the merge conflict that is marked in it.",
-    rb"\A\s*```": "Remove the Markdown fence around it.",
-    rb"(?m)^ *\t": "Indent with spaces, not tabs.",
-    rb"(?m)(^ *|:)\xc2\xa0": "Replace its no-break spaces with plain ones.",
-    rb"": "Check the indentation, and put quotes around a value that holds ': ' or starts with a sign.",
+    r"(?m)^<{7} ": "Settle the merge conflict that is marked in it.",
+    r"\A.*\n\s*```": "Remove the Markdown fence around it.",
+    r"\A.*another document": "Keep one document: remove that `---`.",
+    r"\A.*nesting depth": f"Flatten it: a file may have {MOST_DEPTH} levels.",
+    r"\A.*Unicode character escape": "Write the character itself, in place of its escape.",
+    r"\A.*unknown escape": "Put a value that holds a backslash in single quotes.",
+    r"(?m)^ *\t": "Indent with spaces, not tabs.",
+    r"(?m)(^ *|:)\xa0": _NO_BREAK,
+    r"": "Check the indentation, and put quotes around a value that holds ': ' or starts with a sign.",
 }
+"""By what is found in the parser's complaint, followed by the file."""
+_UNQUOTED_NO_BREAK = re.compile(r"""(?m)^[^'"#\n]*\xa0""")
 _USERS_OWN = ("notices", "signing_key")
 _INSTEAD = {
     ("Step", "run"): "A command is a check: write check: {run: …}.",
@@ -57,6 +66,10 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     return f"Did you mean '{by_lower[nearest[0]]}'?" if nearest else f"Use one of: {', '.join(listed(choices, 20))}."
 
 
+def plain(key: str) -> str:
+    return key.lower().replace("-", "_")
+
+
 def is_null(node: yaml.Node) -> bool:
     return isinstance(node, yaml.ScalarNode) and not node.style and node.value in _NULLS
 
@@ -69,27 +82,23 @@ class Document(Struct):
 
     @classmethod
     def read(cls, path: Path, name: str, *, tolerant: bool = False) -> "Document":
-        try:
-            with path.open("rb") as file:
-                content = file.read(MOST_BYTES + 1)
-        except OSError as error:
-            raise UsageError(f"{name}: {error.strerror}.", "Check its path and its permissions.") from None
-        if len(content) > MOST_BYTES:
-            raise UsageError(f"{name} is larger than {MOST_BYTES // 2**20} MB.", "Split it, or remove what is done.")
-        return cls.of(content, name, tolerant=tolerant)
+        return cls.of(read_bytes(path, name), name, tolerant=tolerant)
 
     @classmethod
     def of(cls, content: bytes, name: str, *, tolerant: bool = False) -> "Document":
+        text = as_text(content, name)
         try:
             _refuse_excess(content, name)
             root = yaml.compose(content, yaml.CBaseLoader)
         except yaml.MarkedYAMLError as error:
-            begun = f" {error.context} from line {_line(error.context_mark)}" if error.context_mark else ""
-            remedy = next(text for sign, text in _SYNTAX_REMEDIES.items() if re.search(sign, content))
-            cause = f"{name}:{_line(error.problem_mark)}: not valid YAML: {error.problem}{begun}."
-            raise UsageError(cause, remedy) from None
+            said = f"{error.problem}\n{text}"
+            remedy = next(remedy for sign, remedy in _SYNTAX_REMEDIES.items() if re.search(sign, said))
+            begun = f", {error.context} from line {_line(error.context_mark)}" if error.context_mark else ""
+            cause = f"not valid YAML: {str(error.problem).removeprefix('but ')}{begun}."
+            raise fault_at(name, _line(error.problem_mark), cause, remedy) from None
         except yaml.reader.ReaderError as error:
-            raise UsageError(f"{name}: byte {error.position}: {error.reason}.", "Save it as UTF-8 text.") from None
+            line = content.count(b"\n", 0, error.position) + 1
+            raise fault_at(name, line, f"{error.reason}.", "Remove them, and save it as UTF-8 text.") from None
         return cls(name, root or yaml.ScalarNode("", ""), tolerant)
 
     def parse(self, shape: type[T]) -> T:
@@ -100,21 +109,21 @@ class Document(Struct):
         return cast(T, self._convert(node, _describe(cast(Any, shape)), place))
 
     def fault(self, place: Place, cause: str, remedy: str, node: yaml.Node | None = None) -> UsageError:
-        mark = (node or self._find(place)).start_mark
-        where = "".join(f"[{key + 1}]" if isinstance(key, int) else f".{key}" for key in place).lstrip(".")
-        return UsageError(f"{self.name}:{_line(mark)}: {where}{': ' * bool(where)}{cause}", remedy)
+        return fault_at(self.name, _line((node or self._find(place)).start_mark), cause, remedy, place)
 
     def _find(self, place: Place) -> yaml.Node:
         node = found = self.root
         for key in place:
             if isinstance(node, yaml.MappingNode):
-                named = (pair for pair in node.value if _plain(pair[0].value) == _plain(str(key)))
+                named = (pair for pair in node.value if plain(str(pair[0].value)) == plain(str(key)))
                 found, node = next(named, (found, node))
-            elif isinstance(node, yaml.SequenceNode) and isinstance(key, int):
+            elif isinstance(node, yaml.SequenceNode) and isinstance(key, int) and key < len(node.value):
                 node = found = node.value[key]
         return found
 
     def _convert(self, node: yaml.Node, shape: types.Type, place: Place) -> object:
+        if isinstance(shape, types.AnyType):
+            return self._untyped(node, place)
         options = shape.types if isinstance(shape, types.UnionType) else (shape,)
         for option in options:
             bare = option.type if isinstance(option, types.Metadata) else option
@@ -124,12 +133,14 @@ class Document(Struct):
                 if isinstance(bare, types.DictType):
                     return {
                         key.value: self._convert(value, bare.value_type, (*place, key.value))
-                        for key, value in self.pairs(node, place)
+                        for key, value in self.pairs(node, place, spelling=str).values()
                     }
             elif isinstance(node, yaml.SequenceNode):
                 if isinstance(bare, types.VarTupleType):
                     return tuple(self._convert(v, bare.item_type, (*place, i)) for i, v in enumerate(node.value))
             elif (value := _scalar(node.value, bare)) is not None:
+                if "\xa0" in node.value and option == _describe(Command) and _UNQUOTED_NO_BREAK.search(node.value):
+                    raise self.fault(place, "a shell would not split this command into words.", _NO_BREAK, node)
                 return value
         for option in options:
             if is_null(node) and isinstance(option, types.StructType):
@@ -140,21 +151,29 @@ class Document(Struct):
         found = "a mapping" if isinstance(node, yaml.MappingNode) else "a list"
         if isinstance(node, yaml.ScalarNode):
             found = "nothing" if is_null(node) else f"'{node.value[:60]}'"
+            if ":\xa0" in node.value:
+                raise self.fault(place, f"found {found}.", _NO_BREAK, node)
         wanted = " or ".join(dict.fromkeys(filter(None, map(_name, options))))
         raise self.fault(place, f"found {found}.", f"Write {wanted}.", node)
 
+    def _untyped(self, node: yaml.Node, place: Place) -> object:
+        """With no type to ask for, a scalar is what it looks like."""
+        if not isinstance(node, yaml.ScalarNode):
+            return self.convert(node, cast(Any, dict[str, Any] | tuple[Any, ...]), place)
+        kinds = () if node.style else (types.IntType(), types.FloatType(), types.BoolType())
+        values = (value for kind in kinds if (value := _scalar(node.value, kind)) is not None)
+        return None if is_null(node) else next(values, node.value)
+
     def _struct(self, node: yaml.MappingNode, shape: types.StructType, place: Place) -> object:
-        fields = {_plain(field.encode_name): field for field in shape.fields}
+        fields = {plain(field.encode_name): field for field in shape.fields}
         values: dict[str, object] = {}
-        for key, value in self.pairs(node, place):
-            if not (field := fields.get(_plain(key.value))):
+        for name, (key, value) in self.pairs(node, place).items():
+            if not (field := fields.get(name)):
                 if self.tolerant:
                     continue
                 known = (field.encode_name for field in shape.fields)
-                remedy = _INSTEAD.get((shape.cls.__name__, _plain(key.value))) or did_you_mean(key.value, known)
+                remedy = _INSTEAD.get((shape.cls.__name__, name)) or did_you_mean(key.value, known)
                 raise self.fault(place, f"unknown key '{key.value}'.", remedy, key)
-            if field.name in values:
-                raise self.fault(place, f"'{key.value}' is given twice.", "Keep one.", key)
             if not is_null(value):
                 values[field.name] = self._convert(value, field.type, (*place, field.encode_name))
         for field in shape.fields:
@@ -162,43 +181,56 @@ class Document(Struct):
                 raise self.fault(place, f"'{field.encode_name}' is missing.", f"Add {field.encode_name}: …", node)
         return shape.cls(**values)
 
-    def pairs(self, node: yaml.MappingNode, place: Place) -> list[tuple[yaml.ScalarNode, yaml.Node]]:
-        """A mapping's entries, with those that `<<` merges in."""
-        own: dict[str, tuple[yaml.ScalarNode, yaml.Node]] = {}
-        merged: dict[str, tuple[yaml.ScalarNode, yaml.Node]] = {}
-        for key, value in node.value:
+    def pairs(self, node: yaml.Node, place: Place = (), spelling: Callable[[str], str] = plain) -> dict[str, Pair]:
+        """A mapping's entries, with those that `<<` merges in, by that spelling of their keys."""
+        own, merged = dict[str, Pair](), dict[str, Pair]()
+        for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
             if not isinstance(key, yaml.ScalarNode):
                 raise self.fault(place, "a key is not text.", "Put quotes around a value that starts with '{'.", key)
-            if key.value == "<<" and isinstance(value, yaml.MappingNode):
-                merged |= {pair[0].value: pair for pair in self.pairs(value, place)}
-            elif key.value in own:
+            if key.value.startswith("\xa0"):
+                raise self.fault(place, f"YAML sees no indentation before '{key.value.strip()}'.", _NO_BREAK, key)
+            if key.value == "<<":
+                for source in reversed(value.value) if isinstance(value, yaml.SequenceNode) else (value,):
+                    if not isinstance(source, yaml.MappingNode):
+                        raise self.fault(place, "`<<` merges only mappings.", "Write <<: *NAME.", key)
+                    merged |= self.pairs(source, place, spelling)
+            elif (name := spelling(key.value)) in own:
                 raise self.fault(place, f"'{key.value}' is given twice.", "Keep one.", key)
             else:
-                own[key.value] = key, value
-        return list((merged | own).values())
+                own[name] = key, value
+        return merged | own
 
 
 def _refuse_excess(content: bytes, name: str) -> None:
     """Before the tree is built: nesting would overflow the stack, and aliases can stand for billions of values."""
-    total, sizes = 0, dict[str | None, int]()
-    open_collections: list[tuple[str | None, int]] = []
+    values = characters = 0
+    anchored: dict[str | None, tuple[int, int, int]] = {}
+    """The values, characters and levels that each anchor stands for."""
+    opened: list[tuple[str | None, int, int]] = []
+    deepest = [0]
+    """Within the file, and within each collection that is open."""
     for event in yaml.parse(content, yaml.CBaseLoader):
         if (tag := getattr(event, "tag", None)) and not tag.startswith("tag:yaml.org"):
             # Dropped in silence, the `!` of `! grep …` would turn a check into its opposite.
-            raise UsageError(
-                f"{name}:{_line(event.start_mark)}: YAML takes '{tag}' for a tag.", "Put the value in quotes."
-            )
-        # An alias to a collection that is still open would contain itself.
-        total += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
-        if isinstance(event, yaml.CollectionStartEvent):
-            open_collections.append((event.anchor, total))
-            sizes[event.anchor] = MOST_VALUES
+            raise fault_at(name, _line(event.start_mark), f"YAML takes '{tag}' for a tag.", "Put the value in quotes.")
+        if isinstance(event, yaml.ScalarEvent):
+            values, characters = values + 1, characters + len(event.value)
+            anchored[event.anchor] = 1, len(event.value), 0
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, values, characters))
+            deepest.append(len(opened))
+            # An alias to a collection that is still open would contain itself.
+            values, anchored[event.anchor] = values + 1, (MOST_VALUES, 0, 0)
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before = open_collections.pop()
-            sizes[anchor] = total - before
-        if len(open_collections) > MOST_DEPTH or total > MOST_VALUES:
-            excess = f"more than {MOST_VALUES:,} values" if total > MOST_VALUES else f"over {MOST_DEPTH} levels deep"
-            raise UsageError(f"{name}:{_line(event.start_mark)}: {excess}.", "Flatten it, and use fewer aliases.")
+            (anchor, values_before, characters_before), depth = opened.pop(), deepest.pop()
+            anchored[anchor] = values - values_before, characters - characters_before, depth - len(opened)
+            deepest[-1] = max(deepest[-1], depth)
+        elif isinstance(event, yaml.AliasEvent):
+            more_values, more_characters, levels = anchored.get(event.anchor, (0, 0, 0))
+            values, characters = values + more_values, characters + more_characters
+            deepest[-1] = max(deepest[-1], len(opened) + levels)
+        if deepest[-1] > MOST_DEPTH or values > MOST_VALUES or characters > MOST_BYTES:
+            raise too_much(name, _line(event.start_mark), deepest[-1], values)
 
 
 _describe = cache(types.type_info)
@@ -206,10 +238,6 @@ _describe = cache(types.type_info)
 
 def _line(mark: Any) -> int:
     return mark.line + 1 if mark else 1
-
-
-def _plain(key: str) -> str:
-    return key.lower().replace("-", "_")
 
 
 def _scalar(text: str, shape: types.Type) -> object:
@@ -225,8 +253,9 @@ def _scalar(text: str, shape: types.Type) -> object:
             number = int(text) if isinstance(shape, types.IntType) else float(text)
         except ValueError:
             return None
-        bounds = ((operator.gt, shape.gt), (operator.ge, shape.ge), (operator.le, shape.le), (operator.lt, 1e15))
-        return number if all(bound is None or holds(number, bound) for holds, bound in bounds) else None
+        bounds = ((operator.gt, shape.gt), (operator.ge, shape.ge), (operator.le, shape.le))
+        is_within = abs(number) < 1e15 and all(bound is None or holds(number, bound) for holds, bound in bounds)
+        return number if is_within else None
     return None
 
 

@@ -1,17 +1,16 @@
 """A need is a kind of command that a flow asks for, and that each project answers in its own way."""
 
 import shlex
-from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from msgspec import Struct, field
 
-from andon.core.errors import UsageError
 from andon.core.settings import Check, Command, Settings
 from andon.project.config import NAME, read_settings
 from andon.project.documents import Document, did_you_mean
+from andon.project.files import Refuse, as_saved
 
 NEEDS = {
     "test-runner": "test",
@@ -24,14 +23,12 @@ NEEDS = {
 """Each with the name that a check of its kind goes by."""
 
 CONTEXT = "project-context.yaml"
+_LONGEST_COMMAND = 20_000
 _OF_THE_TOOLCHAIN = {
     "rust": {"build": "cargo build", "types": "cargo check"},
     "go": {"build": "go build ./...", "types": "go build ./..."},
 }
 """Every such project has these. They make no check of their own, since its tests compile it."""
-
-Refuse = Callable[[str, str], UsageError]
-"""Makes the error from its cause and its remedy."""
 
 
 class Need(NamedTuple):
@@ -94,9 +91,9 @@ class Needs:
         )
 
     def _in_context(self) -> dict[str, Need]:
-        if not (self.root / CONTEXT).exists():
+        if not (path := as_saved(self.root / CONTEXT)):
             return {}
-        document = Document.read(self.root / CONTEXT, CONTEXT, tolerant=True)
+        document = Document.read(path, CONTEXT, tolerant=True)
 
         def need(name: str, command: str) -> Need:
             words = without_shell(command, lambda *why: document.fault(("needs", "commands", name), *why))
@@ -121,6 +118,9 @@ class Needs:
 
 def without_shell(command: str, refuse: Refuse) -> str:
     """Its words, quoted so that a shell reads nothing into them."""
+    # The time that shlex takes grows with the square of a word's length.
+    if len(command) > _LONGEST_COMMAND:
+        raise refuse(f"the command has over {_LONGEST_COMMAND:,} characters.", "Put it in a script.")
     try:
         return shlex.join(shlex.split(command))
     except ValueError as error:

@@ -10,7 +10,8 @@ import msgspec
 from andon.core.errors import UsageError
 from andon.core.flow import Step
 from andon.core.values import ITEM, reference
-from andon.project.documents import Place, did_you_mean
+from andon.project.documents import did_you_mean
+from andon.project.files import Fault
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoints
@@ -68,7 +69,7 @@ def converted(value: object, parameter: inspect.Parameter) -> Any:
     return msgspec.convert(value, kind, strict=False)
 
 
-def check_inputs(step: Step, has_item: bool, fault: Callable[[Place, str, str], UsageError]) -> None:
+def check_inputs(step: Step, has_item: bool, fault: Fault) -> None:
     """Holds an action step's `with` against the action's signature."""
     try:
         parameters = parameters_of(load_plugin("actions", step.action or ""))

@@ -1,17 +1,16 @@
 """The first andon.yaml: what was detected, written out so that it can be edited."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
-import yaml
 
 from andon.core.settings import Check
 from andon.ecosystems import detect_checks, suggestions
 from andon.git.repository import Repository
 from andon.project.forges.address import kind_of, remote_page
+from andon.project.plan.splice import spell
 
 
 class Remote(NamedTuple):
@@ -39,10 +38,10 @@ def starter_config(root: Path, cli: str, remote: Remote | None = None, *, by_req
 
 
 def _landing(remote: Remote, by_request: bool) -> Iterator[str]:
-    off, name = "# " * (not by_request), _scalar(remote.name)
+    off, name = "# " * (not by_request), spell(remote.name)
     yield "\n# Signed changes go to the forge as pull requests, and your own branches never move."
     yield f"{off}land: pull-request"
-    yield f"{off}base: {_scalar(remote.base)}"
+    yield f"{off}base: {spell(remote.base)}"
     if not kind_of(remote.page) or remote.name != "origin":
         others = "  # or github, gitlab" * (not remote.kind)
         yield f"{off}forge: {{kind: {remote.kind or 'gitea'}, remote: {name}}}{others}"
@@ -65,17 +64,10 @@ def _lines(root: Path, cli: str) -> Iterator[str]:
         yield f"\n# Started fresh in each sandbox.\nservices: [{', '.join(more.services)}]"
     if more.env:
         yield "\n# From the project's example file. Agents can read these, so keep real secrets out.\nenv:"
-        yield from (f"  {name}: {_scalar(value)}" for name, value in more.env.items())
+        yield from (f"  {name}: {spell(value)}" for name, value in more.env.items())
     yield "\n# The sandbox sees the ticket's files and your tools, and nothing else unless it is listed here."
     yield "# sandbox: {read: [~/datasets], carry: [.env.test], env: [TZ], network: [example.com], ports: [8080]}"
 
 
 def _check(name: str, check: Check) -> str:
-    if check == Check(check.run):
-        return f"{_scalar(name)}: {_scalar(check.run)}"
-    fields = yaml.safe_dump(msgspec.to_builtins(check), default_flow_style=True, width=999, sort_keys=False)
-    return f"{_scalar(name)}: {fields.strip()}"
-
-
-def _scalar(text: str) -> str:
-    return yaml.safe_dump([text], width=999, allow_unicode=True)[2:-1] if text.isprintable() else json.dumps(text)
+    return f"{spell(name)}: {spell(check.run if check == Check(check.run) else msgspec.to_builtins(check))}"

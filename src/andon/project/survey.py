@@ -15,9 +15,10 @@ from andon.ecosystems import detect_checks
 from andon.git.repository import Repository
 from andon.git.store import Store
 from andon.project.config import read_settings
-from andon.project.documents import Document, Place, did_you_mean
+from andon.project.documents import Document, did_you_mean
+from andon.project.files import Place, shown
 from andon.project.flows import flow_files, hosted, read_brief, read_flow, read_flow_and_files
-from andon.project.flows.paths import is_blueprint, shown
+from andon.project.flows.paths import is_blueprint
 
 _INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", "GEMINI.md")
 _IMPORT = re.compile(r"(?m)^@(?:\./)?(\w[\w/-]*\.\w+)[ \t\r]*$")

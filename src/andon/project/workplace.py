@@ -7,7 +7,8 @@ from pathlib import Path
 from andon.core.errors import UsageError
 from andon.core.settings import Settings
 from andon.project.config import read_settings
-from andon.project.documents import Document
+from andon.project.documents import Document, is_null
+from andon.project.files import as_saved
 from andon.project.plan import plan_path
 
 PRIORITY_FILE = ".andon/priority.yaml"
@@ -18,7 +19,7 @@ def covers(name: str, project: str) -> bool:
 
 
 def _has_plan(root: Path, settings: Settings) -> bool:
-    return bool(settings.tracker) or plan_path(root, settings).exists()
+    return bool(settings.tracker) or os.path.lexists(plan_path(root, settings))
 
 
 def find_projects(folder: Path, priority: Sequence[str] = ()) -> list[str]:
@@ -30,9 +31,9 @@ def find_projects(folder: Path, priority: Sequence[str] = ()) -> list[str]:
             f"{folder} is not in a git repository, and holds none that has a plan.",
             "Go to your project, or to the folder above your projects.",
         )
-    if not priority and (folder / PRIORITY_FILE).exists():
-        document = Document.read(folder / PRIORITY_FILE, PRIORITY_FILE)
-        priority = document.convert(document.root, tuple[str, ...])
+    if not priority and (path := as_saved(folder / PRIORITY_FILE)):
+        document = Document.read(path, PRIORITY_FILE)
+        priority = () if is_null(document.root) else document.convert(document.root, tuple[str, ...])
 
     def rank(root: Path) -> int:
         return next((n for n, name in enumerate(priority) if covers(name, root.name)), len(priority))

@@ -2,13 +2,13 @@
 
 import re
 import shlex
-from pathlib import PurePosixPath
 
 from msgspec.structs import asdict
 
 from andon.core.settings import Check
 from andon.project.blueprint.shape import Entry
-from andon.project.needs import Needs, Refuse, without_shell
+from andon.project.files import Refuse, leaves_the_project
+from andon.project.needs import Needs, without_shell
 
 TIME_LIMIT = 120
 _OPTIONS = ("expect_exit", "expect_stdout_contains", "cwd", "timeout_s")
@@ -50,10 +50,6 @@ def one_command(command: str, refuse: Refuse) -> str:
         remedy = "Give each command an entry of its own, or write sh -c '…'. Quote it if it is an argument."
         raise refuse(f"there is no shell, so `{operator[0]}` would only be an argument.", remedy)
     return words
-
-
-def leaves_the_project(path: str) -> bool:
-    return path.strip().startswith("/") or ".." in PurePosixPath(path.strip()).parts
 
 
 def duration(seconds: float) -> str:

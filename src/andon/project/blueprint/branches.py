@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from andon.core.flow import GATE, Route, Step
 from andon.project.blueprint.shape import Node
 from andon.project.blueprint.wiring import Wire, Wiring
+from andon.project.files import Refuse
 from andon.project.flows.rules import outputs_of
-from andon.project.needs import Refuse
 
 _FAILURES = {
     "agent": ("red", "no-report", "crashed", "stalled", "blocked"),

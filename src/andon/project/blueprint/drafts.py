@@ -15,7 +15,8 @@ from andon.core.frames import Attempt
 from andon.core.run import Run
 from andon.core.settings import Check
 from andon.project.blueprint.shape import WITH_SUB_FLOW
-from andon.project.flows.paths import is_blueprint, shown
+from andon.project.files import shown
+from andon.project.flows.paths import is_blueprint
 from andon.project.needs import Needs
 
 _NOTES = {

@@ -13,8 +13,7 @@ from andon.project.blueprint.acceptance import duration, one_command
 from andon.project.blueprint.classes import Class, class_of
 from andon.project.blueprint.policy import PILOT, Policy
 from andon.project.blueprint.shape import WITH_SUB_FLOW, Node, Pin
-from andon.project.documents import Place
-from andon.project.flows.rules import Fault
+from andon.project.files import Fault, Place
 
 ROLE = "worker"
 _HOST_TURNS = 5

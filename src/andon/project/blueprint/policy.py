@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated
 
-import yaml
 from msgspec import Meta, Struct
 
 from andon.core.errors import UsageError
@@ -12,6 +11,7 @@ from andon.core.flow import Count
 from andon.core.settings import TIERS, Dollars, Limits, Param
 from andon.core.units import seconds
 from andon.project.documents import Document, did_you_mean
+from andon.project.files import as_saved
 from andon.project.needs import Needs
 
 PILOT = "_grimoire/standard/pilot.yaml"
@@ -42,11 +42,10 @@ def read_policy(needs: Needs, params: Mapping[str, Param]) -> Policy:
     except ValueError as error:
         raise UsageError(f"The timeout {error}.", "Give one.") from None
     pilot, ignored, own = _Pilot(), list[str](), needs.settings.limits
-    if (needs.root / PILOT).exists():
-        document = Document.read(needs.root / PILOT, PILOT, tolerant=True)
-        pilot = document.parse(_Pilot)
-        pairs = document.pairs(document.root, ()) if isinstance(document.root, yaml.MappingNode) else []
-        ignored = [key.value for key, _ in pairs if key.value not in _Pilot.__struct_fields__]
+    if path := as_saved(needs.root / PILOT):
+        document = Document.read(path, PILOT, tolerant=True)
+        pilot, pairs = document.parse(_Pilot), document.pairs(document.root)
+        ignored = [key.value for name, (key, _) in pairs.items() if name not in _Pilot.__struct_fields__]
     limits = Limits(
         own.most or pilot.max_fanout_n, own.at_once or pilot.max_parallel, own.max_usd or pilot.max_cost_usd_per_node
     )

@@ -9,9 +9,8 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import fields
 
-from andon.project.blueprint.acceptance import leaves_the_project
 from andon.project.blueprint.shape import MANUAL, Node, Suite
-from andon.project.flows.rules import Fault
+from andon.project.files import Fault, leaves_the_project, within
 
 _REFS = {
     "pattern": (r"[A-Z]{3}-[0-9]{2}", "a code such as DEV-01"),
@@ -54,7 +53,7 @@ def check_node(node: Node, root: Path, fault: Fault) -> None:
     if config.checkpoint and config.checkpoint.plan in _OWN_PLANS:
         cause = f"only grimoire-kit can compute '{config.checkpoint.plan}', so nobody could approve it."
         raise fault(("config", "checkpoint", "plan"), cause, "Write a command that prints what it authorises.")
-    check_suite(config.evals, lambda place, *why: fault(("config", "evals", *place), *why))
+    check_suite(config.evals, within(fault, "config", "evals"))
 
 
 def check_suite(suite: Suite, fault: Fault) -> None:

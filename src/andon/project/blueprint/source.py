@@ -13,37 +13,48 @@ from typing import Any, TypeVar
 import msgspec
 
 from andon.core.errors import UsageError
-from andon.project.documents import MOST_BYTES, Place
+from andon.project.files import MOST_DEPTH, MOST_VALUES, Place, fault_at, read_text, spelt, too_much
 
 T = TypeVar("T")
 
 _BETWEEN = re.compile(r"[\s,:]*")
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]|[^\s,:\[\]{}"]+')
+_NO_NUMBER = re.compile(r"-?(NaN|Infinity|\d{300}|[\d.]+[eE]\+?[1-9]\d\d)")
+_NUL = re.compile(r"(?<!\\)(\\\\)*\\u0000")
 _PYTHON_NAMES = {"str": "string", "int": "integer", "float": "number", "bool": "boolean"}
 
 
 class Source:
     def __init__(self, path: Path, name: str) -> None:
-        self.path, self.name = path, name
+        self.name, self.text = name, read_text(path, name)
+        self._refuse_excess()
         try:
-            if path.stat().st_size > MOST_BYTES:
-                raise UsageError(f"{name} is larger than {MOST_BYTES // 2**20} MB.", "Split it.")
-            self.text = path.read_text(encoding="utf-8-sig")
             self.data: Any = json.loads(self.text, object_pairs_hook=_without_repeats)
             # Half of a surrogate pair could be neither stored nor shown.
-            json.dumps(self.data, ensure_ascii=False, allow_nan=False).encode()
-        except OSError as error:
-            raise UsageError(f"{name}: {error.strerror}.", "Check its path and its permissions.") from None
+            json.dumps(self.data, ensure_ascii=False).encode()
         except UnicodeError as error:
             raise UsageError(f"{name}: {error}.", "Save it as UTF-8 text.") from None
         except json.JSONDecodeError as error:
-            remedy = "JSON has double quotes, no comments, and no comma before a closing bracket."
-            raise UsageError(f"{name}:{error.lineno}: not valid JSON: {error.msg}.", remedy) from None
-        except (ValueError, RecursionError) as error:
-            raise UsageError(
-                f"{name}: not valid JSON: {error}.", "Give each key once, and only finite numbers."
-            ) from None
-        if nul := re.search(r"(?<!\\)(\\\\)*\\u0000", self.text):
-            raise UsageError(f"{name}:{self._line(nul.start())}: a text holds a NUL character.", "Remove it.")
+            remedy = "JSON has double quotes, no comments, no Markdown fence, and no comma before a closing bracket."
+            cause = f"not valid JSON: {error.msg}." if self.text.strip() else "it is empty."
+            raise fault_at(name, error.lineno, cause, remedy) from None
+        except ValueError as error:
+            raise UsageError(f"{name}: not valid JSON: {error}.", "Give each key once.") from None
+
+    def _refuse_excess(self) -> None:
+        depth = values = 0
+        for token in _TOKEN.finditer(self.text):
+            first = self.text[start := token.start()]
+            depth, values = depth + (first in "[{") - (first in "]}"), values + (first not in "]}")
+            if depth > MOST_DEPTH or values > MOST_VALUES:
+                raise too_much(self.name, self._line(start), depth, values)
+            if _NO_NUMBER.match(token[0]):
+                cause = f"not valid JSON: found {token[0]:.20}."
+                raise fault_at(self.name, self._line(start), cause, "Give a finite number of ordinary size.")
+            if _NUL.search(token[0]):
+                raise fault_at(self.name, self._line(start), "a text holds a NUL character.", "Remove it.")
+            if depth < 0:
+                return
 
     def parse(self, shape: type[T], manual: str) -> T:
         try:
@@ -59,15 +70,13 @@ class Source:
         offset = self._skip(0)
         for key in place:
             offset = next((start for name, start in self._members(offset) if name == key), offset)
-        return UsageError(f"{self.name}:{self._line(offset)}: {self.where(place)}{cause}", remedy)
+        return fault_at(self.name, self._line(offset), self._where(place) + cause, remedy)
 
-    def where(self, place: Place) -> str:
+    def _where(self, place: Place) -> str:
         """A node goes by its id, if it has one."""
-        parts: list[str] = []
-        if len(place) > 1 and place[0] == "nodes" and isinstance(node := self.data["nodes"][place[1]], dict):
-            parts, place = ([f"node {node['id']}"], place[2:]) if isinstance(node.get("id"), str) else ([], place)
-        parts.append("".join(f"[{key + 1}]" if isinstance(key, int) else f".{key}" for key in place).lstrip("."))
-        return "".join(f"{part}: " for part in parts if part)
+        node = self.data["nodes"][place[1]] if len(place) > 1 and place[0] == "nodes" else None
+        is_named = isinstance(node, dict) and isinstance(name := node.get("id"), str)
+        return f"node {name}: {spelt(place[2:])}" if is_named else spelt(place)
 
     def _members(self, offset: int) -> Iterator[tuple[str | int, int]]:
         """The key or index of each, and where its value starts."""

@@ -1,7 +1,6 @@
 """Translates a blueprint, with those that it refers to, into one flow."""
 
 import json
-import os
 from collections.abc import Collection, Mapping
 from functools import cache, partial
 from pathlib import Path
@@ -21,9 +20,10 @@ from andon.project.blueprint.rules import check_node, check_suite, unenforced
 from andon.project.blueprint.shape import Blueprint, Node, read_blueprint
 from andon.project.blueprint.source import Source
 from andon.project.blueprint.wiring import Wiring
-from andon.project.documents import Place, did_you_mean
-from andon.project.flows.paths import BLUEPRINT, blueprint_files, is_blueprint, shown
-from andon.project.flows.rules import MOST_STEPS_IN_ALL, Fault
+from andon.project.documents import did_you_mean
+from andon.project.files import Fault, Place, shown, within
+from andon.project.flows.expansion import Expansion
+from andon.project.flows.paths import BLUEPRINT, blueprint_files, first_there, is_blueprint
 from andon.project.needs import Needs
 
 MOST_LEVELS = 3
@@ -54,19 +54,17 @@ def translate(path: Path, needs: Needs, params: Mapping[str, Param], given: Coll
 class _Translator:
     def __init__(self, needs: Needs, params: Mapping[str, Param]) -> None:
         self._needs, self._root, self._policy = needs, needs.root, read_policy(needs, params)
-        self._nodes, self.read = 0, cache(self._read)
+        self._size, self.read, self._found = Expansion(), cache(self._read), cache(self._find)
         self.needed: set[str] = set()
         ignored = dict.fromkeys(f"{PILOT}: {key} is not enforced." for key in self._policy.ignored)
         self.remarks: dict[str, dict[str, None]] = {"warning": ignored, "hint": {}}
 
     def flow(self, chain: tuple[Path, ...], given: Collection[str], duty: Duty) -> Flow:
         source, blueprint, wiring = self.read(chain[-1])
-        self._nodes += len(wiring.nodes)
-        if self._nodes > MOST_STEPS_IN_ALL:
-            raise self.read(chain[0])[0].fault((), f"it comes to over {MOST_STEPS_IN_ALL:,} nodes.", "Split it.")
+        self._size.add(len(wiring.nodes), len(source.text), self.read(chain[0])[0].fault)
         branches, last = Branches(wiring), _last_worker(wiring)
         for node in wiring.order:
-            fault = partial(_within, source, wiring.places[node.id])
+            fault = within(source.fault, *wiring.places[node.id])
             is_entry = not wiring.into[node.id]
             inputs = {name: f"${name}" for name in given if name != ITEM} if is_entry else branches.inputs(node)
             steps = NodeSteps(
@@ -90,9 +88,9 @@ class _Translator:
         source = Source(path, shown(path, self._root))
         blueprint = read_blueprint(source)
         wiring, warnings = Wiring(blueprint, source), []
-        check_suite(blueprint.evals, partial(_within, source, ("evals",)))
+        check_suite(blueprint.evals, within(source.fault, "evals"))
         for node, written in zip(blueprint.nodes, source.data["nodes"], strict=True):
-            check_node(node, self._root, partial(_within, source, wiring.places[node.id]))
+            check_node(node, self._root, within(source.fault, *wiring.places[node.id]))
             warnings += [f"node {node.id}: {setting} is not enforced." for setting in unenforced(node, written)]
             if not node.is_decision and (found := class_of(node)).is_only_claimed:
                 warnings.append(f"node {node.id}: {found.reason}, so it counts as V1. Add a `run` entry.")
@@ -120,9 +118,7 @@ class _Translator:
     ) -> Flow:
         if ref.startswith("use-case:"):
             raise fault(place, f"'{ref}' is a catalogue's entry, with nothing to run.", f"Name a {BLUEPRINT} file.")
-        known = blueprint_files(self._root)
-        places = (chain[-1].parent / ref, self._root / ref) if is_blueprint(Path(ref)) else (known.get(ref),)
-        path = next((each.resolve() for each in places if each and os.path.isfile(each)), None)
+        known, path = self._found(ref, chain[-1])
         if not path:
             remedy = f"Give the path of a {BLUEPRINT} file, from this one's folder or the project's root."
             raise fault(place, f"there is no blueprint '{ref}'.", did_you_mean(ref, known) if known else remedy)
@@ -130,11 +126,13 @@ class _Translator:
             raise fault(place, f"a cycle: '{ref}' contains itself.", "To repeat work, use a `loop-until-dry` node.")
         if len(chain) >= MOST_LEVELS:
             raise fault(place, f"blueprints are nested over {MOST_LEVELS} levels deep.", "Flatten them.")
-        return self.flow((*chain, path), given, duty)
+        key = (path, tuple(given), duty, len(chain))
+        return self._size.once(key, lambda: self.flow((*chain, path), given, duty), self.read(chain[0])[0].fault)
 
-
-def _within(source: Source, outer: Place, place: Place, cause: str, remedy: str) -> UsageError:
-    return source.fault((*outer, *place), cause, remedy)
+    def _find(self, ref: str, parent: Path) -> tuple[dict[str, Path], Path | None]:
+        known = blueprint_files(self._root)
+        places = (parent.parent / ref, self._root / ref) if is_blueprint(Path(ref)) else (known.get(ref),)
+        return known, first_there(*places)
 
 
 def _last_worker(wiring: Wiring) -> Node | None:

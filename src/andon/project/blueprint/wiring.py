@@ -8,7 +8,8 @@ from unicodedata import normalize
 
 from andon.project.blueprint.shape import Blueprint, Edge, Node, Pin
 from andon.project.blueprint.source import Source
-from andon.project.documents import Place, did_you_mean
+from andon.project.documents import did_you_mean
+from andon.project.files import Place
 
 
 class Wire(NamedTuple):

@@ -5,17 +5,18 @@ Beside each copy lies the text that it was made from, so that the team's edits c
 
 import json
 import re
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from andon.core.errors import UsageError
 from andon.git.command import Git
 from andon.project.documents import did_you_mean
-from andon.project.flows import BUILTIN
+from andon.project.flows.paths import BUILTIN, OWN, built_in_flows
 from andon.project.flows.schema import flow_schema
 from andon.system.files import write_atomically
 
-FOLDER, SCHEMA = Path(".andon/flows"), Path(".andon/flow.schema.json")
+FOLDER, SCHEMA = Path(OWN), Path(".andon/flow.schema.json")
 _ORIGINALS = FOLDER / ".originals"
 
 
@@ -84,8 +85,12 @@ class Copy:
         if self.state == "behind":
             _write(self.path, read(self.shipped_path) or "")
         elif self.state == "behind, edited":
-            files = (self.path, self.original_path, self.shipped_path)
-            merged = Git(self.root).run("merge-file", "--stdout", *map(str, files))
+            # As text: a checkout with other line ends than andon's would differ in every line.
+            with tempfile.TemporaryDirectory() as folder:
+                sides = {"own": self.path, "original": self.original_path, "shipped": self.shipped_path}
+                for side, path in sides.items():
+                    Path(folder, side).write_text(read(path) or "", encoding="utf-8")
+                merged = Git(self.root).run("merge-file", "--stdout", *(f"{folder}/{side}" for side in sides))
             if merged.returncode:
                 return False
             write_atomically(self.path, merged.stdout)
@@ -102,13 +107,13 @@ class Copy:
 def copies(root: Path) -> list[Copy]:
     """With any flow that hides a built-in one, however it came there."""
     installed = {path.stem for path in (root / _ORIGINALS).glob("*.yaml")}
-    hiding = {name for name in _shipped() if Copy(root, name).path.exists()}
+    hiding = {name for name in built_in_flows() if Copy(root, name).path.exists()}
     return [Copy(root, name) for name in sorted(installed | hiding)]
 
 
 def copy_of(root: Path, name: str, *, is_installed: bool) -> Copy:
-    if name not in _shipped():
-        raise UsageError(f"There is no built-in flow '{name}'.", did_you_mean(name, _shipped()))
+    if name not in built_in_flows():
+        raise UsageError(f"There is no built-in flow '{name}'.", did_you_mean(name, built_in_flows()))
     if is_installed and not Copy(root, name).path.exists():
         raise UsageError(f"This project has no copy of {name}.", f"Make one: andon flow install {name}")
     return Copy(root, name)
@@ -116,10 +121,6 @@ def copy_of(root: Path, name: str, *, is_installed: bool) -> Copy:
 
 def read(path: Path) -> str | None:
     return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else None
-
-
-def _shipped() -> list[str]:
-    return sorted(path.stem for path in BUILTIN.glob("flows/*.yaml"))
 
 
 def _write(path: Path, text: str) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from itertools import product
 
 from msgspec.structs import replace
@@ -9,7 +10,9 @@ from msgspec.structs import replace
 from andon.core.flow import Flow, Route, Routes, Step
 from andon.core.values import reference
 from andon.project.documents import did_you_mean
-from andon.project.flows.rules import Fault
+from andon.project.files import Fault, Refuse
+
+_LONGEST_CONDITION = 2000
 
 
 def written_in(flow: Flow, fault: Fault) -> Flow:
@@ -20,25 +23,20 @@ def written_in(flow: Flow, fault: Fault) -> Flow:
         if not step.inline:
             merged.steps[name] = step
             continue
-        if len(step.flows) != 1 or replace(step, flow=(), only=(), inputs={}, condition=None, after=None) != Step(
-            inline=True
-        ):
-            raise fault(
-                ("steps", name, "inline"),
-                "it goes with one `flow`, `only`, `with`, `if` and `after`.",
-                "Remove the rest.",
-            )
-        for key in set(step.only) - step.flows[0].steps.keys():
-            raise fault(
-                ("steps", name, "only"), f"'{key}' is not a step there.", did_you_mean(key, step.flows[0].steps)
-            )
+        rest = replace(step, flow=(), only=(), inputs={}, condition=None, after=None)
+        if len(step.flows) != 1 or rest != Step(inline=True):
+            cause = "it goes with one `flow`, `only`, `with`, `if` and `after`."
+            raise fault(("steps", name, "inline"), cause, "Remove the rest.")
+        for key in set(step.only) - (known := step.flows[0].steps).keys():
+            raise fault(("steps", name, "only"), f"'{key}' is not a step there.", did_you_mean(key, known))
         child = _given(_only(step.flows[0], step.only), step.inputs)
         if clash := child.steps.keys() & merged.steps.keys() - own.keys():
             raise fault(("steps", name), f"two flows bring a step '{min(clash)}'.", "Run one without `inline`.")
         before = tuple(merged.steps)[-1:] if step.after is None else step.after
         for number, (key, each) in enumerate(child.steps.items()):
             after = before if each.after == () or (not number and step.after is not None) else each.after
-            merged.steps[key] = own.get(key) or replace(each, after=after, condition=_both(step, each))
+            condition = _both(step.condition, each.condition, partial(fault, ("steps", name, "if")))
+            merged.steps[key] = own.get(key) or replace(each, after=after, condition=condition)
         merged = replace(
             merged,
             params=child.params | merged.params,
@@ -62,8 +60,11 @@ def _only(flow: Flow, names: tuple[str, ...]) -> Flow:
     )
 
 
-def _both(outer: Step, inner: Step) -> str | None:
-    texts = [text.split("||") for text in (outer.condition, inner.condition) if text]
+def _both(outer: str | None, inner: str | None, refuse: Refuse) -> str | None:
+    texts = [text.split("||") for text in (outer, inner) if text]
+    if outer and len(outer) * len((inner or "").split("||")) + len(inner or "") * len(texts[0]) > _LONGEST_CONDITION:
+        cause = f"joined with the conditions within, it has over {_LONGEST_CONDITION:,} characters."
+        raise refuse(cause, "Use fewer `||`, or no `inline`.")
     return " || ".join(" && ".join(part.strip() for part in parts) for parts in product(*texts)) or None
 
 

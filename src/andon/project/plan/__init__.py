@@ -4,11 +4,12 @@ import gc
 import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 import yaml
-from msgspec import Struct, structs
+from msgspec import Struct
 from msgspec.structs import replace
 
 from andon.core.errors import UsageError
@@ -17,9 +18,10 @@ from andon.core.ticket import Ticket, issue_number
 from andon.core.units import seconds
 from andon.git.checkout import Checkout
 from andon.project.config import NAME, read_settings
-from andon.project.documents import Document, did_you_mean, is_null
+from andon.project.documents import Document, Pair, Text, did_you_mean, is_null, plain
+from andon.project.files import as_saved
 from andon.project.plan.cadence import CONFIG, PLACES, Cadence, archives, lenient, read_cadence, translated
-from andon.project.plan.entry import Entry, PlanTask, Text
+from andon.project.plan.entry import Entry, PlanTask, read_day
 from andon.project.plan.rules import Written, by_id
 
 OWN_PLACE = ".andon/plan.yaml"
@@ -57,12 +59,11 @@ class _Child(Frozen, frozen=True):
 def plan_path(root: Path, settings: Settings) -> Path:
     if settings.plan:
         return root / os.path.expanduser(settings.plan)
-    for own in (root / OWN_PLACE, (root / OWN_PLACE).with_suffix(".yml")):
-        if own.exists():
-            return own
+    if own := as_saved(root / OWN_PLACE):
+        return own
     if named := read_cadence(root).path:
         return root / named
-    return root / next((place for place in PLACES if (root / place).exists()), OWN_PLACE)
+    return next((root / place for place in PLACES if os.path.lexists(root / place)), root / OWN_PLACE)
 
 
 def read_plan(root: Path, settings: Settings, named: Collection[str] = (), only_named: bool = False) -> Plan:
@@ -87,7 +88,7 @@ def _read_file(root: Path, settings: Settings) -> Plan:
     if settings.tracker:
         return Plan(root / NAME)
     path = plan_path(root, settings)
-    if path.exists():
+    if os.path.lexists(path):
         with building_trees():
             return checked(*parse_plan(root, path, Document.read(path, os.path.relpath(path, root))))
     if path != root / OWN_PLACE:
@@ -135,21 +136,22 @@ def building_trees() -> Iterator[None]:
 def parse_plan(root: Path, path: Path, document: Document) -> tuple[Plan, list[Written]]:
     """The plan with no ticket in it yet, and its entries, which may still contradict each other."""
     cadence = Cadence() if path == root / OWN_PLACE else read_cadence(root)
-    if path.resolve() not in [(root / place).resolve() for place in ([cadence.path] if cadence.path else PLACES)]:
+    places = [cadence.path] if cadence.path else PLACES
+    if os.path.realpath(path) not in [os.path.realpath(root / place) for place in places]:
         cadence = Cadence()
     pairs = _top_level(document)
-    is_raf = any(key.value == "lots" for key, _ in pairs) or path.name == "raf.yaml"
-    is_raf = is_raf and not any(key.value == "tickets" for key, _ in pairs)
+    is_raf = ("lots" in pairs or path.name == "raf.yaml") and "tickets" not in pairs
     form: Form = "foreign" if cadence.is_foreign else "raf" if is_raf else "own"
     document.tolerant = form != "own"
     head = _Head()
     if form != "foreign":
-        head = document.convert(yaml.MappingNode("", [p for p in pairs if p[0].value.lower() != "tickets"]), _Head)
+        head = document.convert(yaml.MappingNode("", [pairs[key] for key in pairs if key != "tickets"]), _Head)
     kept = archives(path) if form == "raf" else []
     documents = [*(Document.read(file, os.path.relpath(file, root), tolerant=True) for file in kept), document]
     written = [each for source in documents for each in _entries(source, form, cadence)]
     files = (*(os.path.relpath(file, root) for file in (path, *kept)), *cadence.files)
-    plan = Plan(path, form=form, prefix=head.prefix, since=head.since or cadence.since, files=files)
+    since = read_day(head.since, partial(document.fault, ("since",))) or cadence.since
+    plan = Plan(path, form=form, prefix=head.prefix, since=since, files=files)
     return plan, _fold_sub_tasks(written) if form == "foreign" else written
 
 
@@ -160,26 +162,23 @@ def checked(plan: Plan, written: list[Written]) -> Plan:
     return replace(plan, tickets=tickets, entries=entries)
 
 
-def _top_level(document: Document) -> list[tuple[yaml.ScalarNode, yaml.Node]]:
-    if isinstance(document.root, yaml.MappingNode):
-        return document.pairs(document.root, ())
-    if not is_null(document.root):
-        raise document.fault(
-            (), "this is not a plan.", "Begin with `tickets:`, and list under it: - {id: T1, title: …}"
-        )
-    return []
+def _top_level(document: Document) -> dict[str, Pair]:
+    if not (isinstance(document.root, yaml.MappingNode) or is_null(document.root)):
+        remedy = "Begin with `tickets:`, and list under it: - {id: T1, title: …}"
+        raise document.fault((), "this is not a plan.", remedy)
+    return document.pairs(document.root)
 
 
 def _entries(document: Document, form: Form, cadence: Cadence) -> Iterator[Written]:
     name = "tickets" if form == "own" else cadence.lots or "lots"
-    found = [value for key, value in _top_level(document) if key.value.lower() == name.lower()]
+    found = _top_level(document).get(plain(name))
     if not found and form == "foreign":
         raise document.fault((), f"there is no key '{name}'.", f"Name the list of tickets under plan.lots in {CONFIG}.")
-    if not found or is_null(found[0]):
+    if not found or is_null(found[1]):
         return
-    if not isinstance(found[0], yaml.SequenceNode):
+    if not isinstance(found[1], yaml.SequenceNode):
         raise document.fault((name,), "this is not a list.", "Begin each ticket with a dash: - {id: T1, title: …}")
-    for number, node in enumerate(found[0].value):
+    for number, node in enumerate(found[1].value):
         place = (name, number)
         if is_null(node):
             continue
@@ -187,7 +186,13 @@ def _entries(document: Document, form: Form, cadence: Cadence) -> Iterator[Writt
             raise document.fault(place, "this is not a ticket.", "Write {id: T1, title: …}", node)
         node = translated(cadence, document, node, place) if form == "foreign" else node
         readable = node if form == "own" else lenient(document, node, place)
-        yield Written(document.convert(readable, Entry, place), document, node)
+        entry = document.convert(readable, Entry, place)
+        for key in ("started", "finished"):
+            if text := getattr(entry, key):
+                # Another tool's plan may hold anything there.
+                refuse = partial(document.fault, (*place, key)) if form == "own" else None
+                entry = replace(entry, **{key: read_day(text, refuse)})
+        yield Written(entry, document, node)
 
 
 def _fold_sub_tasks(written: list[Written]) -> list[Written]:
@@ -206,6 +211,6 @@ def _fold_sub_tasks(written: list[Written]) -> list[Written]:
     def folded(entry: Entry) -> Entry:
         # Only whole tickets land, so what comes after a sub-task comes after its ticket.
         after = tuple(owners.get(name, name) for name in entry.after if owners.get(name) != entry.id)
-        return structs.replace(entry, after=after, tasks=(*entry.tasks, *tasks.get(entry.id, ())))
+        return replace(entry, after=after, tasks=(*entry.tasks, *tasks.get(entry.id, ())))
 
     return [each._replace(entry=folded(each.entry)) for each in tickets]

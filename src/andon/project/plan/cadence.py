@@ -1,17 +1,20 @@
 """Plans that other tools keep: cadence's raf.yaml, and any that cadence.yaml maps onto it."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import yaml
 from msgspec import Meta
+from msgspec.structs import replace
 
 from andon.core.errors import UsageError
 from andon.core.settings import Frozen
 from andon.core.ticket import STATUSES
-from andon.project.documents import Document, Place, did_you_mean, is_null
-from andon.project.plan.entry import Entry, Text
+from andon.project.documents import Document, Text, did_you_mean, is_null, plain
+from andon.project.files import Place, read_bytes
+from andon.project.plan.entry import Entry, read_day
 
 CONFIG = "cadence.yaml"
 PLACES = (".cadence/raf.yaml", "docs/plan/raf.yaml")
@@ -44,8 +47,7 @@ class _Config(Frozen, frozen=True):
 
 
 def read_cadence(root: Path) -> Cadence:
-    # Other products have a cadence.yaml too, which need not even be plain YAML.
-    if not (root / CONFIG).is_file() or not re.search(rb"\bplan\W?:", (root / CONFIG).read_bytes()):
+    if not _may_name_a_plan(root / CONFIG):
         return Cadence()
     document = Document.read(root / CONFIG, CONFIG, tolerant=True)
     plan = document.parse(_Config).plan
@@ -59,7 +61,14 @@ def read_cadence(root: Path) -> Cadence:
             if meanings.setdefault(name.lower(), ours) != ours:
                 cause = f"'{name}' stands for {meanings[name.lower()]} already."
                 raise document.fault(("plan", "statuses", ours), cause, "Keep it under one status.")
-    return cadence
+    return replace(cadence, since=read_day(cadence.since, partial(document.fault, ("plan", "since"))))
+
+
+def _may_name_a_plan(path: Path) -> bool:
+    """Other products have a cadence.yaml too, which need not even be plain YAML."""
+    if not path.is_file():
+        return False
+    return bool(re.search(rb"(?i)\bplan\W?:", read_bytes(path, CONFIG).replace(b"\0", b"")))
 
 
 def archives(plan: Path) -> list[Path]:
@@ -70,13 +79,13 @@ def archives(plan: Path) -> list[Path]:
 def lenient(document: Document, node: yaml.MappingNode, place: Place) -> yaml.MappingNode:
     """Without what cadence would pass over and andon cannot read. A malformed gate stays, and never opens."""
     pairs = []
-    for key, value in document.pairs(node, place):
-        if key.value == "gate" and not _reads(Document("", value), key):
+    for name, (key, value) in document.pairs(node, place).items():
+        if name == "gate" and not _reads(Document("", value), key):
             value = yaml.MappingNode("", [], value.start_mark)
-        elif key.value in _ANDONS_OWN or (key.value in _ONLY_SHOWN and not isinstance(value, yaml.ScalarNode)):
+        elif name in _ANDONS_OWN or (name in _ONLY_SHOWN and not isinstance(value, yaml.ScalarNode)):
             if not _reads(Document("", value, tolerant=True), key):
                 continue
-        elif key.value in ("review", "ux"):
+        elif name in ("review", "ux"):
             continue
         pairs.append((key, value))
     return yaml.MappingNode("", pairs, node.start_mark)
@@ -84,11 +93,11 @@ def lenient(document: Document, node: yaml.MappingNode, place: Place) -> yaml.Ma
 
 def translated(cadence: Cadence, document: Document, node: yaml.MappingNode, place: Place) -> yaml.MappingNode:
     """A foreign entry under raf.yaml's keys. Each value keeps its place in the file, for any fault to name."""
-    given = {key.value: value for key, value in document.pairs(node, place) if not is_null(value)}
+    given = {name: value for name, (_, value) in document.pairs(node, place).items() if not is_null(value)}
     pairs = []
     for field in _FIELDS:
         keys = cadence.fields.get(field, () if field in _ONLY_IF_MAPPED else (field,))
-        value = next((given[key] for key in keys if key in given), None)
+        value = next((given[key] for key in map(plain, keys) if key in given), None)
         if isinstance(value, yaml.ScalarNode):
             try:
                 value = yaml.ScalarNode("", _translate(cadence, field, value.value), value.start_mark, style='"')

@@ -2,15 +2,19 @@
 
 import re
 import unicodedata
+from contextlib import suppress
+from datetime import datetime
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from andon.core.flow import Count
 from andon.core.settings import Frozen
 from andon.core.ticket import PRIORITIES, Gate, Neighbour, Status, Task, Ticket, read_priority
 from andon.core.units import Amount, count
+from andon.project.documents import Text
+from andon.project.files import Refuse
 
-Text = Annotated[str, Meta(pattern=r"\S", description="some text")]
 Days = (
     Annotated[float, Meta(gt=0, le=10_000, description="a number of days above 0, such as 0.5")]
     | Annotated[str, Meta(pattern=r"(?i)^(?=.*[1-9])\d{1,4}(\.\d+)? ?d(ays?)?$", description="2d")]
@@ -22,11 +26,23 @@ Priority = Annotated[
         description="urgent, high, medium or low, or P0, P1, P2… where P0 goes first",
     ),
 ]
-Positive = Annotated[int, Meta(ge=1, description="a whole number above 0")]
 
 BY_COMPONENT = "circuit"
 """The flow of a ticket that lists components and names none."""
-_UNDECIDED = re.compile(r"à\sdécider|to be decided|non tirable")
+_UNDECIDED = re.compile(r"à\sdécider|to\sbe\sdecided|non\stirable")
+_DAYS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+
+
+def read_day(text: str, refuse: Refuse | None) -> str:
+    """As 2030-01-31, or empty. One in figures must begin with its year, since 01/02 has two meanings."""
+    with suppress(ValueError):
+        return text and str(datetime.fromisoformat(text[:10]).date())
+    for form in _DAYS:
+        with suppress(ValueError):
+            return str(datetime.strptime(re.sub(r"\W+", " ", text), form).date())
+    if refuse:
+        raise refuse(f"'{text}' is no date, or could mean two.", "Write the year first: 2030-01-31.")
+    return ""
 
 
 class PlanNote(Frozen, frozen=True):
@@ -48,7 +64,7 @@ class PlanVerdict(Frozen, frozen=True):
 
 
 class PlanGate(Frozen, frozen=True):
-    count: Positive | None = None
+    count: Count | None = None
     spec: bool = False
     screen: Literal["page"] | None = None
 
@@ -77,7 +93,7 @@ class Entry(Frozen, frozen=True):
     screen: Literal["page", "component", "journey"] | None = None
     hold: bool | str = False
     local: bool = False
-    every: Positive | None = None
+    every: Count | None = None
     gate: PlanGate | None = None
     components: tuple[Text, ...] = ()
     uses: tuple[str, ...] = ()

@@ -1,6 +1,7 @@
 """What makes a well-formed plan a wrong one."""
 
 from collections.abc import Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 import yaml
@@ -64,17 +65,11 @@ def _check_alone(written: Written, is_own: bool) -> None:
 
 
 def _find_cycle(after: Mapping[str, Sequence[str]]) -> list[str] | None:
-    """Depth first, on a stack of its own: a chain may be thousands long."""
-    cleared: set[str] = set()
-    for start in after:
-        path = {} if start in cleared else {start: iter(after[start])}
-        while path:
-            other = next(next(reversed(path.values())), None)
-            if other is None:
-                cleared.add(path.popitem()[0])
-            elif other in path:
-                names = list(path)
-                return names[names.index(other) :]
-            elif other not in cleared:
-                path[other] = iter(after[other])
+    """Each comes after the next, from the one that stands first in the plan."""
+    try:
+        TopologicalSorter({name: others for name, others in after.items() if others}).prepare()
+    except CycleError as error:
+        cycle: list[str] = error.args[1][:0:-1]
+        start = cycle.index(next(filter(set(cycle).__contains__, after)))
+        return cycle[start:] + cycle[:start]
     return None

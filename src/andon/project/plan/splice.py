@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 import yaml
 
-from andon.project.documents import is_null
+from andon.project.documents import is_null, plain
 
 _LINE_END = re.compile(r"[^\r\n]*")
 _ALIAS = re.compile(r"\s*:\s*\*[^\s,\]}]+")
@@ -26,7 +26,7 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
-def spell(value: object, *, in_flow: bool = True) -> str:
+def spell(value: object, *, in_flow: bool = False) -> str:
     """On one line, quoted only where it must be."""
     flow = in_flow or isinstance(value, list | dict)
     text = yaml.dump(
@@ -139,7 +139,7 @@ class Splice:
 
     def _flow(self, value: object) -> str:
         if not self._is_json:
-            return spell(value)
+            return spell(value, in_flow=True)
         # YAML would read JSON's pair of escapes for one rare character as two.
         text = json.dumps(value, ensure_ascii=False)
         return "".join(c if c.isprintable() or ord(c) > 0xFFFF else f"\\u{ord(c):04x}" for c in text)
@@ -149,7 +149,7 @@ class Splice:
 
 
 def find(mapping: yaml.MappingNode, key: str) -> Pair | None:
-    return next((pair for pair in mapping.value if pair[0].value.lower() == key), None)
+    return next((pair for pair in mapping.value if plain(pair[0].value) == key), None)
 
 
 def _column(node: yaml.Node) -> int:
@@ -160,7 +160,7 @@ def _block(value: object, column: int | None) -> str:
     """Text of several lines stays readable, indented past its key's column, if it can be written so."""
     lines = value.split("\n") if isinstance(value, str) and value == value.strip() else []
     if column is None or len(lines) < 2 or not all(line.isprintable() and line == line.rstrip() for line in lines):
-        return spell(value, in_flow=False)
+        return spell(value)
     return "|-" + "".join(f"\n{' ' * (column + 2)}{line}" if line else "\n" for line in lines)
 
 

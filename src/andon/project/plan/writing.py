@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from andon.core.errors import UsageError
 from andon.project.documents import Document
+from andon.project.files import read_bytes
 from andon.project.plan import checked, no_such_ticket, parse_plan
 from andon.project.plan.cadence import CONFIG
 from andon.project.plan.entry import Entry
@@ -31,15 +32,14 @@ class Draft:
 
     def __init__(self, root: Path, path: Path) -> None:
         self._root, self._path, self._name = root, path, os.path.relpath(path, root)
-        is_new = not path.exists()
-        self._document = Document(self._name, yaml.ScalarNode("", "")) if is_new else Document.read(path, self._name)
+        content = read_bytes(path, self._name) if os.path.exists(path) else b""
+        self._document = Document.of(content, self._name)
         self._plan, self._written = parse_plan(root, path, self._document)
         if self._plan.form == "foreign":
             raise UsageError(
                 f"{self._name} is another tool's plan, as {CONFIG} says, and andon only reads it.",
                 "Change it with that tool. A note needs no plan: andon edit ID --note TEXT",
             )
-        content = b"" if is_new else path.read_bytes()
         self._encoding = "utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8"
         try:
             self._splice = Splice(content.decode(self._encoding))
@@ -140,9 +140,8 @@ class Draft:
 
 
 def _entry(fields: Fields) -> Entry:
-    (node,) = yaml.compose_all(spell(dict(fields)), yaml.CBaseLoader)
     try:
-        return Document("", node).parse(Entry)
+        return Document.of(spell(dict(fields)).encode(), "").parse(Entry)
     except UsageError as error:
         raise _refusal(error) from None
 
@@ -159,8 +158,8 @@ def _require_only(fields: Fields, allowed: tuple[str, ...]) -> None:
 
 def _next_id(names: Collection[str], taken: Iterable[str], prefix: str | None, usual: str) -> str:
     """With no prefix declared, the last numbered id shows it. `APP-007` is followed by `APP-008`."""
-    numbered = [found for name in names if (found := re.fullmatch(r"(\D*)([0-9]+)", name))]
+    numbered = [found for name in names if (found := re.fullmatch(r"(\D*)([0-9]{1,18})", name))]
     prefix = prefix or (numbered[-1][1] if numbered else usual)
-    pattern = re.compile(rf"{re.escape(prefix)}([0-9]+)")
+    pattern = re.compile(rf"{re.escape(prefix)}([0-9]{{1,18}})")
     last = max((found[1] for name in (*names, *taken) if (found := pattern.fullmatch(name))), key=int, default="0")
     return f"{prefix}{int(last) + 1:0{len(last)}}"

@@ -8,8 +8,9 @@ from typing import Literal
 import yaml
 
 from andon.core.settings import Frozen
-from andon.project.documents import Document, Place, did_you_mean
-from andon.project.sheet.shape import Filed, Route, Screen, Sheet, SheetRule, State, Text, Width
+from andon.project.documents import Document, Text, did_you_mean
+from andon.project.files import Place
+from andon.project.sheet.shape import Filed, Route, Screen, Sheet, SheetRule, State, Width
 
 NAME = "fiche.yaml"
 _NEEDED_STATES = ("vide", "chargement", "erreur")
@@ -141,14 +142,17 @@ def _rejoin(node: yaml.Node) -> None:
     """In `{…}`, an unquoted comma cuts a text short, and YAML takes what follows for a key with no value."""
     if isinstance(node, yaml.MappingNode):
         pairs: list[tuple[yaml.Node, yaml.Node]] = []
+        rests: dict[yaml.Node, list[str]] = {}
         for key, value in node.value:
             is_stray = node.flow_style and value.value == "" and value.start_mark.index != key.end_mark.index + 1
             if is_stray and pairs and isinstance(key.value, str) and isinstance(pairs[-1][1].value, str):
-                pairs[-1][1].value += f", {key.value}"
+                rests.setdefault(pairs[-1][1], []).append(key.value)
             else:
                 pairs.append((key, value))
                 _rejoin(value)
         node.value = pairs
+        for text, rest in rests.items():
+            text.value = ", ".join([text.value, *rest])
     for item in node.value if isinstance(node, yaml.SequenceNode) else ():
         _rejoin(item)
 

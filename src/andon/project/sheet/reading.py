@@ -8,7 +8,8 @@ from pathlib import Path
 
 from andon.core.errors import UsageError
 from andon.core.seal import SPECS
-from andon.project.documents import MOST_BYTES, Document, Place
+from andon.project.documents import Document
+from andon.project.files import MOST_BYTES, Place
 from andon.project.sheet import fiche
 from andon.project.sheet.guesses import costly_guesses
 from andon.project.sheet.mockup import faults_in_mockup

@@ -6,10 +6,10 @@ from msgspec import Meta, Struct
 
 from andon.core.seal import Rule
 from andon.core.settings import Frozen
+from andon.project.documents import Text
 
 MOST_STATES = 20
 PENDING = "pending"
-Text = Annotated[str, Meta(pattern=r"\S", description="some text")]
 Route = Annotated[str, Meta(pattern=r"^/", description="a path that starts with /")]
 Width = Annotated[int, Meta(ge=200, le=4000, description="a width in pixels, from 200 to 4000")]
 Answer = Annotated[str, Meta(description="JSON in quotes, such as '[]', a status such as 500, or pending")]
