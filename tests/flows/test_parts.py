@@ -107,8 +107,8 @@ def test_a_caution_is_told_as_written_but_for_the_outputs_that_it_names(tmp_path
 
 
 def test_the_documented_flow_requires_a_change_note(p):
-    page = (Path(__file__).parents[2] / "docs/sdlc.md").read_text()
-    p.commit({".andon/flows/noted.yaml": page.partition("```yaml\n")[2].partition("```")[0]})
+    page = (Path(__file__).parents[2] / "docs/built-in-flows.md").read_text()
+    p.commit({".andon/flows/noted.yaml": page.rpartition("```yaml\n")[2].partition("```")[0]})
     p.configure(fixer="mkdir changes; echo 'It adds T1.' > changes/t1.md\n" + DONE)
     p.run("T1", "--flow", "noted")
     assert "under changes/" in p.brief("build-1") and "Nothing is written under changes/" in p.brief("fix-1")

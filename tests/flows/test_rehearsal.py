@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-SCRIPT = re.search(r"(?s)```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs/flow-commands.md").read_text())[1]
+SCRIPT = re.findall(r"(?s)```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs/flows.md").read_text())[-1]
 
 
 def rehearse(p, flow, script=None, exit=0):

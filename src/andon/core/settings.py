@@ -86,7 +86,7 @@ class Check(Frozen, frozen=True):
 
 
 class Component(Frozen, frozen=True):
-    """A part of a monorepo, known by its folder. docs/circuit.md says what each key means."""
+    """A part of a monorepo, known by its folder. docs/built-in-flows.md says what each key means."""
 
     name: str | None = None
     providers: tuple[str, ...] | None = None

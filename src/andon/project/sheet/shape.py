@@ -1,4 +1,4 @@
-"""The shape of sheet.yaml, which docs/spec.md describes."""
+"""The shape of sheet.yaml, which docs/built-in-flows.md describes."""
 
 from typing import Annotated
 
