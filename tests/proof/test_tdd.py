@@ -187,7 +187,7 @@ def test_a_declared_module_must_come_with_the_change(p, calc):
     assert "for lack of abacus" in p.brief("fix-1")
 
 
-def test_acceptance_commands_get_only_their_own_files(p, calc):
+def test_acceptance_commands_get_only_their_own_files_and_run_again_in_the_queue(p, calc):
     suites = [{"run": f"PYTHONPATH=.. {PYTEST} {{files}}", "cwd": "tests"}, {"run": "false {files}", "cwd": "web"}]
     stray = put("test_stray.py", "def test_stray(): assert 0") + TESTS
     calc("true", tester=in_turn(stray, "rm test_stray.py\n" + DONE), config={"acceptance": suites})
@@ -195,6 +195,8 @@ def test_acceptance_commands_get_only_their_own_files(p, calc):
     assert (
         "test_stray.py is under no folder" in p.brief("tests-2") and "./test_double.py" in p.andon("show", "T1").stdout
     )
+    p.commit({"tests/conftest.py": "import pytest\n\n@pytest.fixture\ndef two():\n    return 3\n"})
+    assert "The sealed tests are red" in p.sign("T1", exit=1).stdout and p.states() == {"T1": "integration"}
 
 
 def test_a_project_that_names_no_test_is_refused_before_any_call(p, calc):

@@ -142,3 +142,14 @@ def test_red_ci_reopens_the_ticket_with_its_output(p, remote):
 def test_ci_that_cannot_be_read_is_said_so(p, remote):
     ready(p, "A", config={"push": {"ci": "exit 4"}})
     assert "CI is unreadable" in p.sign("A").stdout
+
+
+@pytest.mark.parametrize("step", ["{agent: builder, accept: OWN}", "{agent: builder}, own: {check: OWN}"])
+def test_a_flows_own_command_must_pass_on_the_merged_tree_too(p, step):
+    own = '{run: "test -f $ANDON_FILE && ! test -f B.txt"}, with: {file: A.txt}'
+    p.commit({"own.yaml": f"steps: {{build: {step.replace('OWN', own)}}}"})
+    p.configure()
+    p.run("A", "--flow", "own.yaml")
+    p.commit({"B.txt": "Landed meanwhile.\n"})
+    p.sign("A", exit=1)
+    assert p.states() == {"A": "integration"} and "A.txt" not in p.files()

@@ -6,7 +6,8 @@ from posixpath import basename
 from andon.core import stack
 from andon.core.change import HOME
 from andon.core.events import Returned, Site
-from andon.core.evidence import writers_reports
+from andon.core.evidence import is_in_the_change, writers_reports
+from andon.core.frames import Attempt
 from andon.core.results import CheckResult
 from andon.core.run import Run
 from andon.core.seal import SHEET, TESTS
@@ -47,6 +48,20 @@ def rules_of(batch: Sequence[Run]) -> list[dict[str, Site]]:
         if run.sites not in distinct:
             distinct.append(run.sites)
     return distinct
+
+
+def passed_checks(run: Run) -> list[Attempt]:
+    """The check steps and acceptance that were green on the signed content. Their commands must be so once merged."""
+    on_it = (each for each in run.latest.values() if each.read == run.fingerprint and is_in_the_change(each))
+    return [each for each in on_it if each.step.check and each.outcome == "green"]
+
+
+def proofs_apart(run: Run) -> list[str]:
+    """The folders whose sealed tests have commands of their own, which the project's checks may not cover."""
+    seal, usual = run.root.lane.seal, run.settings.all_checks.values()
+    return (
+        [at for at, proof in seal.proofs.items() if any(each not in usual for each in proof.commands)] if seal else []
+    )
 
 
 def returning(run: Run, detail: str, checks: tuple[CheckResult, ...] = ()) -> Returned:

@@ -1,6 +1,7 @@
 """The merge queue: the one door through which a base branch moves."""
 
 from contextlib import AsyncExitStack
+from functools import partial
 
 from msgspec import Struct
 
@@ -16,7 +17,7 @@ from andon.engine import landing, stacking
 from andon.engine.engine import Engine
 from andon.engine.hand_edits import on_branch
 from andon.git.repository import Branch, InTheWay
-from andon.steps.check import run_checks
+from andon.steps.check import run_checks, run_own_checks
 from andon.system.faults import fault_point
 from andon.system.tasks import blocking
 
@@ -160,21 +161,24 @@ class Queue:
                 tips[name] = checkout.repository.commit_as_user(merge.tree, [onto[name].commit], messages[name])
         return tips
 
-    async def _check(self, runs: list[Run], change: Change) -> Result:
+    async def _check(self, runs: list[Run], change: Change, *, with_their_own: bool = True) -> Result:
         checks: dict[tuple[str, str], CheckResult] = {}
-        tips = tuple(span.tip.tree for span in change.values())
-        for sites in rules_of(runs):
-            result = await run_checks(self._engine.shop, sites, change)
-            is_old_news = any(check.cached and not check.passed for check in result.checks)
+        shop, tips = self._engine.shop, tuple(span.tip.tree for span in change.values())
+        is_first_look = tips not in self._seen
+        self._seen.add(tips)
+        rounds = [partial(run_checks, shop, sites, change) for sites in rules_of(runs)]
+        rounds += [partial(run_own_checks, shop, run, change) for run in runs if with_their_own]
+        for judge in rounds:
+            result = await judge()
             # A red from before may have been an outage. It keeps nothing from landing until it is seen again.
-            if is_old_news and tips not in self._seen:
-                result = await run_checks(self._engine.shop, sites, change, fresh=True)
-            self._seen.add(tips)
+            if is_first_look and any(check.cached and not check.passed for check in result.checks):
+                result = await judge(fresh=True)
             if result.outcome == "red":
                 return result
             if result.outcome != "green":
                 error = Busy if result.outcome == "retry-later" else Refusal
-                raise error(result.detail, "When it can run: andon merge", output=result.checks[-1].output)
+                said = "".join(check.output for check in result.checks[-1:])
+                raise error(result.detail, "When it can run: andon merge", output=said)
             checks = {(check.name, check.command): check for check in result.checks} | checks
         return Result("green", checks=tuple(checks.values()))
 
@@ -197,7 +201,7 @@ class Queue:
         return True
 
     async def _blame(self, run: Run, signature: e.Signed | None, failure: Result) -> None:
-        base = await self._check([run], self._engine.unchanged(run.sites))
+        base = await self._check([run], self._engine.unchanged(run.sites), with_their_own=False)
         if base.outcome == "red":
             raise Refusal(
                 f"{run.sites[HOME].base} is red without this change too. {base.detail}",

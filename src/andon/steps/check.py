@@ -10,9 +10,12 @@ from msgspec.structs import replace
 from andon.checks.digest import digest
 from andon.core.change import HOME, Change, shown_path
 from andon.core.events import Site
+from andon.core.frames import Attempt
+from andon.core.queue import passed_checks, proofs_apart
 from andon.core.requests import Request
 from andon.core.results import CheckResult, Result
-from andon.core.seal import SEALED, Seal
+from andon.core.run import Run
+from andon.core.seal import Seal
 from andon.core.text import listed
 from andon.core.units import count
 from andon.core.values import variables
@@ -34,17 +37,23 @@ async def perform(shop: Workshop, request: Request, announce: Callable[[str], No
 
         folders = layout_of(request).up_to(request.component or "") if "all" in names else []
         subjects = _components_checks(shop, request, folders) or subjects
-    own = [check for check in request.step.check if not isinstance(check, str)]
-    for number, check in enumerate(own, 1):
-        name = request.address.path + f" {number}" * (len(own) > 1)
-        # Named like one of the project's checks, it would hide that one, here and in the evidence.
-        name += " (flow)" * (name in request.settings.all_checks)
-        subjects[name] = Subject(shop, request.sites, HOME, check, request.change, variables(request.inputs))
+    subjects |= _flows_commands(shop, request.sites, request.change, request)
     if request.seal and names:
         result = await _with_sealed_tests(shop, request, request.seal, subjects, announce)
     else:
         result = await _judge_all(subjects, announce, request.fresh)
     return leaving_out_later_reds(request, result) if request.is_confined else result
+
+
+def _flows_commands(
+    shop: Workshop, sites: Mapping[str, Site], change: Change, work: Request | Attempt
+) -> Iterator[tuple[str, Subject]]:
+    own = [check for check in work.step.check if not isinstance(check, str)]
+    for number, check in enumerate(own, 1):
+        name = work.address.path + f" {number}" * (len(own) > 1)
+        # Named like one of the project's checks, it would hide that one, here and in the evidence.
+        name += " (flow)" * (name in sites[HOME].settings.all_checks)
+        yield name, Subject(shop, sites, HOME, check, change, variables(work.inputs))
 
 
 def _components_checks(shop: Workshop, request: Request, folders: list[str]) -> dict[str, Subject]:
@@ -66,13 +75,7 @@ async def _with_sealed_tests(
     from andon.steps.tdd.sealing import verify
 
     announce("the sealed tests")
-    try:
-        sealed = await verify(shop, request, seal)
-    except NoResult as doubt:
-        return Result(doubt.outcome, f"The sealed tests gave no result: {doubt.reason}.")
-    except DependencyError as error:
-        said = f"{error.cause}\n\n{error.output}"
-        return Result("red", error.cause, checks=(CheckResult(SEALED, "red", output=said),))
+    sealed = await verify(shop, request, seal)
     if not sealed.seal:
         return sealed
     # A suite that is known to be red would tell the fixer nothing more.
@@ -88,6 +91,22 @@ async def run_checks(
 ) -> Result:
     """The project's checks, and those of each neighbour that changed; or those of `only` that repository."""
     return await _judge_all(dict(_projects_checks(shop, sites, change, ["all"], only)), lambda _: None, fresh)
+
+
+async def run_own_checks(shop: Workshop, run: Run, change: Change, *, fresh: bool = False) -> Result:
+    """What a run has passed besides the project's checks, again on the content that is to land."""
+    results = [
+        await _judge_all(dict(_flows_commands(shop, run.sites, change, attempt)), lambda _: None, fresh)
+        for attempt in passed_checks(run)
+    ]
+    if (seal := run.root.lane.seal) and (folders := proofs_apart(run)):
+        from andon.steps.tdd.sealing import verify_merged
+
+        results.append(await verify_merged(shop, run.sites, change, seal, folders, fresh))
+    checks = tuple(replace(each, name=f"{run.ticket.id}: {each.name}") for result in results for each in result.checks)
+    failure = next((result for result in results if result.outcome != "green"), Result("green"))
+    # Each could run on the signed content, so one that cannot is this change's fault, and holds back no other.
+    return replace(failure, outcome=failure.outcome.replace("unrunnable", "red"), checks=checks)
 
 
 def _projects_checks(

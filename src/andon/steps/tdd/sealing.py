@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -13,14 +13,16 @@ from andon.checks.cases.reasons import stem
 from andon.checks.flags import find_flags, paths
 from andon.checks.flags.source import Source
 from andon.checks.sides import Sides
-from andon.core.change import HOME, Edit, Span
+from andon.core.change import HOME, Change, Edit, Span
+from andon.core.events import Site
 from andon.core.requests import Request
 from andon.core.results import CheckResult, Result
 from andon.core.seal import SEALED, SHEET, Seal, SealedTest
 from andon.core.text import listed
 from andon.core.units import count
+from andon.environment.room import DependencyError
 from andon.git.store import Store
-from andon.steps.observe import Subject
+from andon.steps.observe import NoResult, Subject
 from andon.steps.spec.rules import unamended
 from andon.steps.tdd import proof as proving
 from andon.steps.workshop import Workshop
@@ -83,11 +85,34 @@ async def verify(shop: Workshop, request: Request, seal: Seal) -> Result:
             if not proved.seal:
                 return proved
             seal, rules = proved.seal, proved.rules
-        checks.append(await _see_them_pass(shop, request, folder, seal))
+        try:
+            checks.append(await _see_them_pass(shop, request.sites, request.change, seal, folder, request.fresh))
+        except (NoResult, DependencyError) as error:
+            return _without_result(error)
     # A confined writer could not amend a sheet, so that waits for the checks of the whole.
     checks += [] if request.is_confined else await blocking(_of_earlier_sheets, shop, request, seal)
+    return replace(_verdict(checks), seal=seal, rules=rules)
+
+
+async def verify_merged(
+    shop: Workshop, sites: Mapping[str, Site], change: Change, seal: Seal, folders: Sequence[str], fresh: bool
+) -> Result:
+    """Beside other work, where the sealed files may differ and nothing is proved anew."""
+    try:
+        return _verdict([await _see_them_pass(shop, sites, change, seal, folder, fresh) for folder in folders])
+    except (NoResult, DependencyError) as error:
+        return _without_result(error)
+
+
+def _verdict(checks: Sequence[CheckResult]) -> Result:
     red = [f"The {check.name} are red: {', '.join(listed(check.failed, 3))}." for check in checks if not check.passed]
-    return Result("red" if red else "green", " ".join(red), checks=tuple(checks), seal=seal, rules=rules)
+    return Result("red" if red else "green", " ".join(red), checks=tuple(checks))
+
+
+def _without_result(error: NoResult | DependencyError) -> Result:
+    if isinstance(error, NoResult):
+        return Result(error.outcome, f"The sealed tests gave no result: {error.reason}.")
+    return Result("red", error.cause, checks=(CheckResult(SEALED, "red", output=f"{error.cause}\n\n{error.output}"),))
 
 
 def _of_earlier_sheets(shop: Workshop, request: Request, seal: Seal) -> list[CheckResult]:
@@ -98,24 +123,26 @@ def _of_earlier_sheets(shop: Workshop, request: Request, seal: Seal) -> list[Che
     return [CheckResult("earlier sheets", "red", failed=tuple(found), output=output)] if found else []
 
 
-async def _see_them_pass(shop: Workshop, request: Request, folder: str, seal: Seal) -> CheckResult:
+async def _see_them_pass(
+    shop: Workshop, sites: Mapping[str, Site], change: Change, seal: Seal, folder: str, fresh: bool
+) -> CheckResult:
     name, proof = SEALED + f" of {folder}" * (folder != "."), seal.proofs[folder]
     result = CheckResult(name, "green", command="; ".join(check.run for check in proof.commands))
-    store, span = shop.checkouts[request.sites[HOME].root].store, request.change[HOME]
+    store, span = shop.checkouts[sites[HOME].root].store, change[HOME]
     edits = store.edits(span.start.tree, span.tip.tree)
     # A writer's own test could stand in for the code, by patching it or, in Go, by declaring it.
     # Rust's are built apart, or else lie among the code.
     if extras := [edit for edit in edits if edit.path in seal.extras and not edit.path.endswith(".rs")]:
         tree = await blocking(store.without, span.tip.tree, extras)
         span = Span(span.start, await blocking(store.commit, tree, [span.start.commit], "Sealed tests alone"))
-    subjects = [Subject(shop, request.sites, HOME, check, request.change | {HOME: span}) for check in proof.commands]
+    subjects = [Subject(shop, sites, HOME, check, change | {HOME: span}) for check in proof.commands]
     parts = {stem(part) for edit in edits if edit.new for part in edit.path.split("/")}
     if absent := tuple(module for module in proof.modules if stem(module) not in parts):
         said = f"The tests were proved red for lack of {', '.join(absent)}, and the change does not bring it."
         return replace(result, result="red", failed=absent, output=said)
     first: dict[str, str] = {}
     for is_second in (False, True):
-        runs = [await subject.list_tests(second=is_second, fresh=request.fresh) for subject in subjects]
+        runs = [await subject.list_tests(second=is_second, fresh=fresh) for subject in subjects]
         unmet = dict(_unmet(proof.tests, [case for run in runs for case in run.cases]))
         result = replace(result, cached=all(run.cached for run in runs), log=runs[0].observed.log)
         if not unmet:
