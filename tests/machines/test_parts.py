@@ -1,6 +1,8 @@
 """What each side checks of the other, with no server."""
 
 import asyncio
+import json
+import re
 import subprocess
 from types import SimpleNamespace
 from unittest.mock import AsyncMock, Mock
@@ -11,6 +13,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from temporalio.client import PendingActivityState
 
+from andon.agents.agent import Reply
+from andon.agents.calls import describe_tool
 from andon.core.budgets import Allowance
 from andon.core.errors import AndonError
 from andon.core.events import Site
@@ -30,7 +34,9 @@ from andon.remote.dispatch import Dispatcher
 from andon.remote.messages import Answer, CallErrand, Cargo, CheckErrand, cut, decode
 from andon.remote.tab import Tab
 from andon.remote.trip import Trip, Unserved
+from andon.steps.agent import conclude
 from andon.steps.observe import Subject
+from andon.steps.secrets import hidden_in
 
 BUILD = Address("build", 1)
 
@@ -81,8 +87,8 @@ def test_secrets_are_hidden_and_plain_words_are_not(tmp_path, monkeypatch):
     for name, value in {"MODE": "production", "PASSWORD": "correcthorse", "DSN": "db://me:s3@db"}.items():
         monkeypatch.setenv(name, value)
     (tmp_path / ".env").write_bytes(b'HOST=localhost\r\nexport Api_Key = "abc-defgh"\r\nURL=db://me:sesame-99@db\r\n')
-    secrets = consent.Secrets(call(SandboxSettings(env=("MODE", "PASSWORD", "DSN", "UNSET"), carry=(".env",))))
-    hidden = secrets.hide(b"production localhost correcthorse db://me:s3@db abc-defgh sesame-99")
+    secrets = consent.secrets_of(call(SandboxSettings(env=("MODE", "PASSWORD", "DSN", "UNSET"), carry=(".env",))))
+    hidden = hidden_in(b"production localhost correcthorse db://me:s3@db abc-defgh sesame-99", secrets)
     assert hidden.replace(b"*", b"").split() == [b"production", b"localhost"]
 
 
@@ -93,8 +99,36 @@ def test_key_files_and_what_a_carried_folder_holds_are_hidden_too(tmp_path, monk
     (tmp_path / "token").write_bytes(token + b"\n")
     (tmp_path / "config").mkdir()
     (tmp_path / "config/db.yml").write_bytes(b"password: %s\n" % nested)
-    secrets = consent.Secrets(call(SandboxSettings(carry=("key.pem", "config"), read=("token",))))
-    assert set(secrets.hide(line + token + nested)) == set(b"*")
+    secrets = consent.secrets_of(call(SandboxSettings(carry=("key.pem", "config"), read=("token",))))
+    assert set(hidden_in(line + token + nested, secrets)) == set(b"*")
+
+
+@given(st.integers(0, 130), st.integers(1, 60))
+def test_what_is_left_of_a_secret_where_a_text_was_shortened_is_hidden(padding, kept):
+    secret = "QZJXKVWBGHYFP" * 3
+    tab = Tab(BUILD, "turn", Allowance(), 60, None)
+    tab.activity(describe_tool("Bash", {"command": f"{'.' * padding}{secret}"}))
+    ends = f"{secret[:kept]}…{secret[-kept:]}"
+    files = {"check.json": (json.dumps(ends, ensure_ascii=False).encode(), 0)}
+    answer = Answer("turn", "one", lines=[*tab.lines, f"{secret}."[-kept:], ends], files=files)
+    sent = hidden_in(answer, [secret.encode()])
+    assert not re.search(f"[{secret}]{{8}}|QZJ[{secret}]*…", repr(sent))
+    assert len(sent.files["check.json"][0]) == len(files["check.json"][0])
+
+
+def test_a_flood_of_activity_does_not_cost_the_answer():
+    tab = Tab(BUILD, "turn", Allowance(), 60, None)
+    for number in range(2000):
+        tab.activity(str(number))
+    assert (tab.lines_told, len(tab.lines), tab.lines[-1]) == (2000, 1000, "1999")
+
+
+def test_a_secret_in_an_agents_last_words_reaches_no_stop(monkeypatch):
+    monkeypatch.setenv("TOKEN", "made-up-0001")
+    request, reply = call(SandboxSettings(env=("TOKEN",))).request, Reply("no-report", detail="made-up-0001 made-u…")
+    assert asyncio.run(conclude(None, replace(request, step=Step(agent="reviewer", writes=())), reply, {})).detail == (
+        "SECRET-REMOVED SECRET-REMOVED…"
+    )
 
 
 def test_what_an_earlier_step_printed_of_the_coordinators_secrets_is_not_sent(monkeypatch):

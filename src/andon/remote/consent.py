@@ -1,7 +1,6 @@
 """What a coordinator's settings would open of a worker's machine, which only the worker's own user can allow."""
 
 import os
-import re
 import shlex
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
@@ -15,10 +14,6 @@ from andon.remote.messages import CallErrand, Errand, queue_of
 from andon.steps import secrets
 
 KINDS = (*Openings.__struct_fields__, "sandbox", "loopback", "program", "url", "key_variable", "profile", "remote")
-_SHORTEST_SECRET = 8
-_SECRET_NAME = rb"key|token|secret|pass|credential|auth"
-_SETTING = re.compile(rb"""(?m)^([^\n=:]*)[=:][ \t]*["']?([^\s"']+)""")
-_PASSWORD_IN_URL = re.compile(rb"://[^\s/:]*:([^\s/]+)@")
 
 
 def is_allowed(wish: str, allowed: Collection[str]) -> bool:
@@ -42,7 +37,7 @@ def require_consent(errand: Errand, allowed: Collection[str]) -> None:
 
 def _wishes(errand: Errand) -> Iterator[str]:
     for settings in (site.settings for site in errand.sites.values()):
-        opened = openings(errand, settings)
+        opened = _openings(errand, settings)
         yield from (f"{kind}:{each}" for kind in Openings.__struct_fields__ for each in getattr(opened, kind))
         yield from ["sandbox:none"] * (settings.sandbox == "none")
         yield from ["loopback:shared"] * (settings.openings.loopback == "shared")
@@ -56,13 +51,13 @@ def _wishes(errand: Errand) -> Iterator[str]:
         yield from [f"program:{SCRIPTED}"] * (agent.cli == SCRIPTED)
 
 
-def openings(errand: Errand, settings: Settings) -> Openings:
+def _openings(errand: Errand, settings: Settings) -> Openings:
     return settings.openings if isinstance(errand, CallErrand) else settings.openings.for_checks()
 
 
 def carried(errand: Errand, settings: Settings) -> list[Path]:
     """Ignored files, which never travel. The worker's own lie in the folder where it was started."""
-    opened = openings(errand, settings)
+    opened = _openings(errand, settings)
     names = [*opened.carry, *(name for name in opened.read if not name.startswith(("/", "~", "..")))]
     for name in names:
         if not inside(Path.cwd(), name).exists():
@@ -70,31 +65,10 @@ def carried(errand: Errand, settings: Settings) -> list[Path]:
     return [inside(Path.cwd(), name) for name in names]
 
 
-class Secrets:
-    """Those of the worker's own that a job was let see, and may have printed."""
-
-    def __init__(self, errand: Errand) -> None:
-        found = set[bytes]()
-        for settings in (site.settings for site in errand.sites.values()):
-            opened, paths = openings(errand, settings), carried(errand, settings)
-            found |= set(secrets.let_in_by(Openings(carry=tuple(map(str, paths)), env=opened.env), Path.cwd()))
-            # Masking stops no run, so it takes in more than is kept out of commits.
-            passed = ((name, os.fsencode(os.environ.get(name, ""))) for name in opened.env)
-            # A plain word, such as `production`, would be hidden in every test's name too.
-            found |= {value for name, value in passed if _is_secret(name.encode()) or not value.isalpha()}
-            for file in filter(Path.is_file, paths):
-                with file.open("rb") as stream:
-                    text = stream.read(1 << 16)
-                found |= {value for name, value in _SETTING.findall(text) if _is_secret(name)}
-                found |= set(_PASSWORD_IN_URL.findall(text))
-        self._values = sorted((value for value in found if len(value) >= _SHORTEST_SECRET), key=len, reverse=True)
-
-    def hide(self, data: bytes) -> bytes:
-        """The length stays, so that an encoded message or a database stays whole."""
-        for value in self._values:
-            data = data.replace(value, b"*" * len(value))
-        return data
-
-
-def _is_secret(name: bytes) -> bool:
-    return bool(re.search(_SECRET_NAME, name, re.I))
+def secrets_of(errand: Errand) -> set[bytes]:
+    """Those of the worker's own that a job is let see, and may print."""
+    found = set[bytes]()
+    for settings in (site.settings for site in errand.sites.values()):
+        opened = Openings(carry=tuple(map(str, carried(errand, settings))), env=_openings(errand, settings).env)
+        found |= secrets.suspected_in(opened, Path.cwd())
+    return found

@@ -138,11 +138,10 @@ class Coordinator:
 
 def errand_for(request: Request) -> CallErrand:
     """Without this machine's secrets, which an action, or a check that ran here, may have printed."""
-    if carried := [secret for site in request.sites.values() for secret in secrets.carried_by(site)]:
-        parts = msgspec.json.decode(msgspec.json.encode(request))
-        parts |= {name: secrets.kept_from(parts[name], carried) for name in _FROM_EARLIER_STEPS if name in parts}
-        request = msgspec.json.decode(msgspec.json.encode(parts), type=Request)
-    return CallErrand(replace(request, sites=_for_workers(request.sites)))
+    carried = [secret for site in request.sites.values() for secret in secrets.carried_by(site)]
+    hidden = secrets.hidden_in(request, carried)
+    earlier = {name: getattr(hidden, name) for name in _FROM_EARLIER_STEPS}
+    return CallErrand(replace(request, sites=_for_workers(request.sites), **earlier))
 
 
 def _for_workers(sites: Mapping[str, Site]) -> dict[str, Site]:

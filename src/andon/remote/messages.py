@@ -169,6 +169,7 @@ class Answer(Struct):
     leaks: list[str] = []
     """Where the work held a secret of the worker's, which it has removed."""
     files: Files = {}
+    lines_told: int = 0
     lines: list[str] = []
     spent: list[Spent] = []
 

@@ -1,6 +1,7 @@
 """Watches a call on a worker: hands in what it spends, and holds it to what the coordinator has left."""
 
 import time
+from collections import deque
 from collections.abc import Callable
 
 from andon.core.budgets import Allowance
@@ -9,7 +10,7 @@ from andon.core.results import Address
 from andon.core.text import one_line
 from andon.core.units import Usage
 
-_LONGEST_LINE = 300
+_LONGEST_LINE, _MOST_LINES = 300, 1000
 
 
 class Tab:
@@ -20,12 +21,13 @@ class Tab:
         self._hand_in = hand_in
         self._spent_at: list[float] = []
         self.receipts: list[Spent] = []
-        self.lines: list[str] = []
+        self.lines, self.lines_told = deque[str](maxlen=_MOST_LINES), 0
         self.was_cut_unheard = False
         """It was stopped only because the coordinator did not answer."""
 
     def activity(self, text: str) -> None:
         self.lines.append(one_line(text, _LONGEST_LINE))
+        self.lines_told += 1
 
     def spent(self, usage: Usage) -> None:
         self.receipts.append(Spent(self._address, usage, self._turn, len(self.receipts) + 1))

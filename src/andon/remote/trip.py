@@ -117,7 +117,7 @@ class Trip:
         answer = answering.result()
         fault_point("answer.received")
         self._dispatcher.note_served(self._posting.offer)
-        self._announce(Pulse(answer.turn, len(answer.lines), answer.lines))
+        self._announce(Pulse(answer.turn, answer.lines_told, answer.lines))
         try:
             # After any other fault, such as a branch that is checked out, the answer is still there for a resume.
             await self._take_in(answer)

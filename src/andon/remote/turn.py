@@ -4,9 +4,8 @@ import asyncio
 import contextlib
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
-import msgspec
 from msgspec.structs import replace
 from temporalio import activity
 from temporalio.client import ActivityFailureError, ActivityHandle
@@ -40,6 +39,7 @@ from andon.remote.tab import Tab
 from andon.steps import agent, reports
 from andon.steps.observe import NoResult, Subject
 from andon.steps.perimeter import cleansed
+from andon.steps.secrets import hidden_in
 from andon.system.files import remove
 from andon.system.tasks import blocking, to_the_end
 
@@ -47,8 +47,6 @@ if TYPE_CHECKING:
     from andon.remote.worker import Station
 
 _LINES, _OUTPUT = 20, 2000
-
-T = TypeVar("T")
 
 
 class Turn:
@@ -59,16 +57,16 @@ class Turn:
         self._folder = self._shop.folder(self._answer.turn, "")
         self._output = self._folder / "output.log"
         self._tab: Tab | None = None
-        self._secrets: consent.Secrets | None = None
+        self._secrets = set[bytes]()
         self._is_over: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
         self.doing, self._has_begun = "", False
 
     def pulse(self) -> Pulse:
-        lines = self._tab.lines if self._tab else []
+        told, lines = (self._tab.lines_told, list(self._tab.lines)) if self._tab else (0, [])
         # Whole lines only: half of a secret would not be found.
         output = files.tail(self._output, _OUTPUT)
         whole = output[output.find(b"\n") + 1 if len(output) == _OUTPUT else 0 : output.rfind(b"\n") + 1]
-        return self._hidden(Pulse(self._answer.turn, len(lines), lines[-_LINES:], whole))
+        return hidden_in(Pulse(self._answer.turn, told, lines[-_LINES:], whole), self._secrets)
 
     async def take(self) -> Piece:
         """A call that is cancelled still answers, with its work so far. Anything else is left to another worker."""
@@ -87,7 +85,7 @@ class Turn:
             self._is_over.set_result(None)
             await blocking(remove, self._folder)
         work, self._answer.work = self._answer.work, {}
-        answer = replace(self._hidden(self._answer), work=work)
+        answer = replace(await blocking(hidden_in, self._answer, self._secrets), work=work)
         first, *rest = await blocking(cut, self._summons.errand, answer.turn, answer)
         for piece in rest:
             await self._post("take", piece, f"{piece.message}-{piece.number}")
@@ -115,7 +113,7 @@ class Turn:
         self._station.tell(self.doing, "starts")
         consent.require_offered(errand, activity.info().task_queue)
         consent.require_consent(errand, self._station.allowed)
-        self._secrets = consent.Secrets(errand)
+        self._secrets = consent.secrets_of(errand)
         async with self._unloading:
             await blocking(self._unload, parcel)
         self._has_begun = True
@@ -198,7 +196,7 @@ class Turn:
             claimed = reports.claimed_usage(reply.report)
             tab.spent(Usage(claimed.tokens, usd=claimed.usd))
         answer.reply = None if reply and reply.ending == "budget" and tab.was_cut_unheard else reply
-        answer.spent, answer.lines = tab.receipts, tab.lines
+        answer.spent, answer.lines_told, answer.lines = tab.receipts, tab.lines_told, list(tab.lines)
         answer.files = await blocking(files.gather, folder, *(folder / name for name in files.LOGS))
         for name, span in (await agent.salvage(self._shop, request)).items():
             if span.tip != (start := request.change[name].tip):
@@ -232,8 +230,3 @@ class Turn:
     async def _post(self, kind: str, message: object, name: str) -> ActivityHandle[bytes]:
         summons = self._summons
         return await connection.post(self._station.client, summons.desk, kind, message, summons.patience, name)
-
-    def _hidden(self, message: T) -> T:
-        if not self._secrets:
-            return message
-        return msgspec.msgpack.decode(self._secrets.hide(msgspec.msgpack.encode(message)), type=type(message))

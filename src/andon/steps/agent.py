@@ -164,13 +164,13 @@ def _read(request: Request, reply: Reply | None) -> Result:
     usage = None if is_metered else Usage(claimed.tokens, usd=claimed.usd)
     if not reply:
         return Result("interrupted", usage=usage)
+    # Its words go into commit messages, pull requests and notices.
+    reply = secrets.hidden_in(reply, [secret for site in request.sites.values() for secret in secrets.carried_by(site)])
     result = Result(reply.ending, reply.detail, usage=usage, usd=reply.usd, resets_at=reply.resets_at)
     if reply.ending != "reported":
         return result
     try:
-        carried = [secret for site in request.sites.values() for secret in secrets.carried_by(site)]
-        told = secrets.kept_from(reply.report, carried) if carried else reply.report
-        report, outputs = reports.read_report(told, request.step)
+        report, outputs = reports.read_report(reply.report, request.step)
     except (ValueError, RecursionError) as error:
         return replace(result, outcome="no-report", detail=f"The report is malformed: {error}.")
     outcome, detail = reports.outcome_of(report, request.is_held_to_seal)

@@ -5,9 +5,11 @@ This stops a slip. An agent that encodes a secret gets it past.
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 from andon.core.events import Site
 from andon.core.settings import Openings
@@ -18,29 +20,48 @@ from andon.git.store import Store
 STAND_IN = b"SECRET-REMOVED"
 _REMOVED = "Secrets were removed from: "
 """Begins a line of a commit's message, where a worker has removed what only it could know."""
-_LARGEST_FILE, _MOST_FILES = 64 << 10, 200
+_MOST_BYTES, _MOST_FILES = 64 << 10, 200
 _NAME = rb"(?i:secret|token|passw(?:or)?d|passphrase|pass|pwd|key|key_base|credentials?|auth)"
+_IN_URL = re.compile(rb"://[^\s/:@]*:([^\s/]{8,})@")
 _PLACES = (
     re.compile(_NAME + rb"""["']?[ \t]*[=:][ \t]*["']?([^\s"',]{8,})"""),
-    re.compile(rb"://[^\s/:@]*:([^\s/@]{8,})@"),
+    _IN_URL,
     re.compile(rb"\A\s*([\w+/=.-]{16,})\s*\Z"),
 )
 _PRIVATE_KEY = re.compile(rb"PRIVATE KEY-----(.*?)-----END", re.DOTALL)
+_ANY_NAME = re.compile(rb"(?i)key|token|secret|pass|credential|auth")
+_ANY_SETTING = re.compile(rb"""(?m)^([^\n=:]*)[=:][ \t]*["']?([^\s"']+)""")
+_CUT = "…".encode()
+_SHORTEST, _SHORTEST_START = 8, 3
+
+T = TypeVar("T")
 
 
 def carried_by(site: Site) -> dict[bytes, str]:
     """Each with where it is from, the longest first. Those of the checks count too, since fixers read their output."""
-    return let_in_by(site.settings.openings.for_checks(), Path(site.root))
+    texts = _texts(site.settings.openings.for_checks(), Path(site.root))
+    # A large file is data or code, and what looks like a secret there turns up in honest work.
+    found = {each: source for source, text in texts.items() if len(text) < _MOST_BYTES for each in _within(text)}
+    return dict(sorted(found.items(), key=lambda each: -len(each[0])))
 
 
-def let_in_by(opened: Openings, root: Path) -> dict[bytes, str]:
+def suspected_in(opened: Openings, root: Path) -> set[bytes]:
+    """Hiding stops no run, so a worker hides more than is kept out of commits."""
+    # A plain word, such as `production`, would be hidden in every test's name too.
+    found = {value.encode(errors="replace") for value in passed_variables(opened).values() if not value.isalpha()}
+    for text in _texts(opened, root).values():
+        found.update(_within(text), _IN_URL.findall(text))
+        found.update(value for name, value in _ANY_SETTING.findall(text) if _ANY_NAME.search(name))
+    return {each for each in found if len(each) >= _SHORTEST}
+
+
+def _texts(opened: Openings, root: Path) -> dict[str, bytes]:
     texts = {f"${name}": f"{name}={value}".encode(errors="replace") for name, value in passed_variables(opened).items()}
     for name, path in zip(opened.carry, paths(opened.carry, root), strict=True):
-        for file in itertools.islice(path.rglob("*"), _MOST_FILES) if path.is_dir() else [path]:
-            if file.is_file() and file.stat().st_size <= _LARGEST_FILE:
-                texts[str(name / file.relative_to(path))] = file.read_bytes()
-    found = {secret: source for source, text in texts.items() for secret in _within(text)}
-    return dict(sorted(found.items(), key=lambda each: -len(each[0])))
+        for file in filter(Path.is_file, itertools.islice(path.rglob("*"), _MOST_FILES) if path.is_dir() else [path]):
+            with file.open("rb") as stream:
+                texts[str(name / file.relative_to(path))] = stream.read(_MOST_BYTES)
+    return texts
 
 
 def _within(text: bytes) -> Iterator[bytes]:
@@ -72,12 +93,39 @@ def removed_by(message: str) -> list[str]:
     return [line.removeprefix(_REMOVED) for line in message.split("\n") if line.startswith(_REMOVED)]
 
 
-def kept_from(report: Any, secrets: list[bytes]) -> Any:
-    """A report's words go into commit messages and pull requests."""
-    if isinstance(report, dict):
-        return {key: kept_from(value, secrets) for key, value in report.items()}
-    if isinstance(report, list):
-        return [kept_from(value, secrets) for value in report]
-    if isinstance(report, str):
-        return without(report.encode(errors="replace"), secrets).decode(errors="replace")
-    return report
+def hidden_in(message: T, secrets: Collection[bytes]) -> T:
+    """For whatever is shown or sent on. Bytes keep their length, so that an agent's database stays whole."""
+    longest_first = sorted(secrets, key=len, reverse=True)
+
+    def hide(part: Any) -> Any:
+        if isinstance(part, dict):
+            return {hide(key): hide(value) for key, value in part.items()}
+        if isinstance(part, list | tuple):
+            return list(map(hide, part))
+        if isinstance(part, str):
+            return _hidden(part.encode(errors="replace"), longest_first, STAND_IN).decode(errors="replace")
+        return _hidden(part, longest_first) if isinstance(part, bytes) else part
+
+    if not secrets:
+        return message
+    return msgspec.convert(hide(msgspec.to_builtins(message, builtin_types=[bytes])), type(message))
+
+
+def _hidden(content: bytes, secrets: list[bytes], stand_in: bytes = b"") -> bytes:
+    """With what is left of a secret where a text was shortened: its start before a cut, or its end after one."""
+    for secret in secrets:
+        content = content.replace(secret, stand_in or b"*" * len(secret))
+    parts = content.split(_CUT)
+    for at, secret in itertools.product(range(len(parts)), secrets):
+        if size := _overlap(secret, parts[at], _SHORTEST):
+            parts[at] = (stand_in or b"*" * size) + parts[at][size:]
+        if at + 1 < len(parts) and (size := _overlap(parts[at], secret, _SHORTEST_START)):
+            parts[at] = parts[at][:-size] + (stand_in or b"*" * size)
+    return _CUT.join(parts)
+
+
+def _overlap(left: bytes, right: bytes, least: int) -> int:
+    """How much of the end of `left` is the start of `right`."""
+    most = min(len(left), len(right))
+    sizes = range(most, least - 1, -1) if right[:least] in left[-most:] else ()
+    return next((size for size in sizes if left.endswith(right[:size])), 0)
