@@ -41,7 +41,8 @@ def test_an_installed_copy_takes_the_built_in_flows_place(p):
 
 def test_sync_merges_andons_changes_with_the_teams(p):
     p.configure()
-    p.write({ORIGINAL: OLDER, COPY: OLDER.replace("security", "speed")})
+    checked_out = OLDER.replace("\n", "\r\n")
+    p.write({ORIGINAL: checked_out, COPY: checked_out.replace("security", "speed")})
     assert "behind" in p.andon("flow", "doctor", exit=1).stdout
     p.andon("flow", "sync")
     assert (p.path / COPY).read_text() == SHIPPED.replace("security", "speed")

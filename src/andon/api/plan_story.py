@@ -14,6 +14,7 @@ from andon.core.evidence import writers_reports
 from andon.core.run import Run
 from andon.core.ticket import Task, Ticket, cited_tasks
 from andon.git.repository import Repository
+from andon.project.config import read_settings
 from andon.project.plan.commits import Commit, commits_of
 from andon.project.plan.entry import Entry
 
@@ -89,15 +90,15 @@ def _commits(session: Session, planned: Planned, ticket: Ticket, runs: list[Run]
         folder = Path(planned.project, neighbour.path)
         if not missing_repos(planned, [neighbour]) and (other := Repository.find(folder)).root not in seen:
             seen.add(other.root)
-            for commit in commits_of(other, base_of(str(other.root)), ticket.id, plan):
+            for commit in commits_of(other, base_of(read_settings(other.root)[0]), ticket.id, plan):
                 has_cite = (neighbour.cite or "").casefold() in commit.message.casefold()
                 if commit.id in landed or (has_cite and start - 1 < commit.at <= end):
                     yield commit
 
 
 def _midnight(day: str, days_later: int = 0) -> float | None:
-    """None for what is no date: another tool's plan may hold anything."""
     try:
-        return (datetime.fromisoformat(day[:10]) + timedelta(days_later)).timestamp()
+        return (datetime.fromisoformat(day) + timedelta(days_later)).timestamp() if day else None
     except (ValueError, OverflowError):
+        # The first and last days of the calendar are past what a clock can hold.
         return None

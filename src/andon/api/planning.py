@@ -14,6 +14,7 @@ from andon.core.draw import Backlog
 from andon.core.errors import UsageError
 from andon.core.events import Note
 from andon.core.queue import TICKET_TRAILER
+from andon.core.settings import Settings
 from andon.core.ticket import Neighbour, Ticket
 from andon.project.config import read_settings
 from andon.project.plan import Plan, building_trees, current_plan, no_such_ticket, plan_path
@@ -109,7 +110,7 @@ def add(session: Session, fields: Fields, *, to: str | None = None) -> str:
             return draft.add_task(parent, fields)
     project = session.project
     # A new ticket under an id that has landed would count as done.
-    landed = _landed(session, project, base_of(project))
+    landed = _landed(session, project, base_of(read_settings(Path(project))[0]))
     if (name := fields.get("id")) in landed:
         raise UsageError(f"A ticket {name} has landed already.", "Choose another id, or leave out --id.")
     with _drafting(session, project) as draft:
@@ -134,10 +135,9 @@ def _projects(session: Session) -> list[str]:
     return [session.project] if session.is_in_project else find_projects(session.folder)
 
 
-def base_of(project: str) -> str:
+def base_of(settings: Settings) -> str:
     """Unlike a run, a look at the plan needs no branch to land on."""
-    base = read_settings(Path(project))[0].base
-    return f"refs/heads/{base}" if base else "HEAD"
+    return f"refs/heads/{settings.base}" if settings.base else "HEAD"
 
 
 def _landed(session: Session, project: str, base: str) -> frozenset[str]:
@@ -152,7 +152,7 @@ def _planned(session: Session, project: str, named: Collection[str] = ()) -> Pla
         branch = base_branch(checkout.repository, settings)
         base = settings.base_ref(branch)
     else:
-        branch, base = settings.base or checkout.repository.current_branch() or "", base_of(project)
+        branch, base = settings.base or checkout.repository.current_branch() or "", base_of(settings)
     plan, runs = current_plan(checkout, settings, branch, named), session.records.latest(project)
     backlog = Backlog(plan.tickets, _landed(session, project, base), runs, branch)
     return Planned(project, base, plan, backlog)

@@ -71,7 +71,7 @@ class Session:
     def user_settings(self) -> "UserSettings":
         from andon.core.user_settings import UserSettings
 
-        if not (file := user_settings_file()).is_file():
+        if not os.path.lexists(file := user_settings_file()) or file.is_char_device():
             return UserSettings()
         from andon.project.user_settings import read_user_settings
 

@@ -3,6 +3,7 @@
 import os
 import sys
 from argparse import Namespace
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from andon.core.errors import UsageError
 from andon.core.units import count
 from andon.core.values import as_text
 from andon.core.wave import Overrides
+from andon.project.files import decoded, read_stream
 from andon.project.flows import as_written, read_flow
 
 
@@ -105,8 +107,9 @@ def abort(args: Namespace) -> int:
 
 def _read_result(name: str) -> dict[str, Any]:
     try:
-        content = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
-        return msgspec.json.decode(content.decode("utf-8-sig"), type=dict[str, Any])
+        # It is read once, so it may be a pipe.
+        with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as stream:
+            return msgspec.json.decode(decoded(read_stream(stream, name), name), type=dict[str, Any])
     except OSError as error:
         raise UsageError(f"{name}: {error.strerror}.", "Check its path and its permissions.") from None
     except (ValueError, RecursionError) as error:

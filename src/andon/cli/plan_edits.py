@@ -7,6 +7,7 @@ from andon.api import planning as api
 from andon.api.session import Session
 from andon.cli.terminal import say
 from andon.core.errors import UsageError
+from andon.project.files import decoded, read_stream
 
 _TEXTS = ("id", "title", "body", "status", "hold")
 _VALUES = ("estimate", "priority", "flow", "budget", "screen", "every")
@@ -42,7 +43,7 @@ def _fields(args: Namespace) -> dict[str, object]:
         key: value for key in (*_TEXTS, *_VALUES, *_LISTS, *_FLAGS) if (value := getattr(args, key, None)) is not None
     }
     if given.get("body") == "-":
-        given["body"] = sys.stdin.buffer.read().decode(errors="replace")
+        given["body"] = decoded(read_stream(sys.stdin.buffer, "The body"), "The body")
     if "title" in given and not given["title"].strip():
         raise UsageError("The title is empty.", 'Say what to do: "Count words in the status bar"')
     fields: dict[str, object] = {}

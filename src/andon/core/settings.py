@@ -134,7 +134,7 @@ class App(Frozen, frozen=True):
     """How to see the project's screens. With no `url`, it is the one that the command prints."""
 
     command: Command | None = None
-    url: Annotated[str, Meta(pattern=r"^https?://[^\s/]+\S*$", description="an http or https URL")] | None = None
+    url: Annotated[str, Meta(pattern=r"^https?://[^\s/]\S*$", description="an http or https URL")] | None = None
     timeout: Duration = "5m"
 
 

@@ -5,9 +5,11 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-_DURATION = r"(?i)^\s*(\d{1,6}(?:\.\d+)?)\s*(s|sec|seconds?|m|min|minutes?|h|hours?|d|days?)?\s*$"
-_AMOUNT = r"(?i)^\s*(\$(?!.*[a-z]))?(\d{1,12}(?:\.\d+)?)\s*(k|m|usd|\$)?\s*$"
-_SIZE = r"(?i)^\s*([1-9]\d{0,5}(?:\.\d+)?|0\.\d*[1-9]\d*)\s*([mgt])(?:i?b)?\s*$"
+_PART = r"\d{1,6}(?:\.\d+)?\s*(?:s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)"
+# No two runs of spaces may meet in these, or a long one would take quadratic time.
+_DURATION = rf"(?i)^\s*(?:\d{{1,6}}(?:\.\d+)?\s*|(?:{_PART}\s*){{1,4}})$"
+_AMOUNT = r"(?i)^\s*(\$(?!.*[a-z]))?(\d{1,12}(?:\.\d+)?)(?:\s*(k|m|usd|\$))?\s*$"
+_SIZE = r"(?i)^\s*([1-9]\d{0,5}(?:\.\d+)?|0\.0*[1-9]\d*)\s*([mgt])(?:i?b)?\s*$"
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 Duration = Annotated[str, Meta(pattern=_DURATION, description="a duration such as 90s, 10m or 2h")]
@@ -27,10 +29,10 @@ def format_size(size: int) -> str:
 
 
 def seconds(duration: str) -> float:
-    match = re.match(_DURATION, duration)
-    if not match:
+    if not re.match(_DURATION, duration):
         raise ValueError(f"'{duration}' is not a duration such as 90s, 10m or 2h")
-    return float(match[1]) * _SECONDS[(match[2] or "s")[0].lower()]
+    parts = re.findall(r"([\d.]+)\s*([a-z]?)", duration.casefold())
+    return sum(float(number) * _SECONDS[unit or "s"] for number, unit in parts)
 
 
 def format_seconds(elapsed: float) -> str:

@@ -11,7 +11,7 @@ from andon.core.frames import Frame, Visit
 ITEM = "item"
 OUTPUT = re.compile(r"(?<!\$)\$\{?([\w-]+)\.([\w-]*\w)\}?")
 """`$step.output`, within a text."""
-_CONDITION = re.compile(r"\s*(not\s+)?\$?([\w.-]+)\s*(?:([=!]=)\s*(.*?))?\s*", re.S)
+_CONDITION = re.compile(r"(not\s+)?\$?([\w.-]+)(?:\s*([=!]=)\s*(.*))?", re.S)
 
 
 class Condition(NamedTuple):
@@ -21,7 +21,7 @@ class Condition(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Condition | None":
-        match = _CONDITION.fullmatch(text)
+        match = _CONDITION.fullmatch(text.strip())
         return match and cls(match[2], bool(match[1]) != (match[3] == "!="), match[4] and match[4].strip("'\""))
 
     def holds_for(self, value: object) -> bool:

@@ -18,8 +18,7 @@ from andon.core.errors import UsageError
 from andon.core.settings import Command
 from andon.core.text import listed
 from andon.project.files import MOST_BYTES as MOST_BYTES
-from andon.project.files import MOST_DEPTH, MOST_VALUES, as_text, fault_at, read_bytes, too_much
-from andon.project.files import Place as Place
+from andon.project.files import MOST_DEPTH, MOST_VALUES, Place, decoded, fault_at, read_bytes, too_much
 
 T = TypeVar("T")
 Pair = tuple[yaml.ScalarNode, yaml.Node]
@@ -86,7 +85,7 @@ class Document(Struct):
 
     @classmethod
     def of(cls, content: bytes, name: str, *, tolerant: bool = False) -> "Document":
-        text = as_text(content, name)
+        text = decoded(content, name)
         try:
             _refuse_excess(content, name)
             root = yaml.compose(content, yaml.CBaseLoader)

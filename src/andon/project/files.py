@@ -49,7 +49,7 @@ def read_stream(stream: BinaryIO, name: str) -> bytes:
     return content
 
 
-def as_text(content: bytes, name: str) -> str:
+def decoded(content: bytes, name: str) -> str:
     """Each line ends in a line feed."""
     try:
         text = content.decode(json.detect_encoding(content)).replace("\r\n", "\n").replace("\r", "\n")
@@ -62,7 +62,7 @@ def as_text(content: bytes, name: str) -> str:
 
 
 def read_text(path: Path, name: str) -> str:
-    return as_text(read_bytes(path, name), name)
+    return decoded(read_bytes(path, name), name)
 
 
 def too_much(name: str, line: int, depth: int, values: int) -> UsageError:

@@ -1,23 +1,20 @@
 """Every fault of a flow that its file can show."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from itertools import chain
-from pathlib import Path
 
 from andon.core.conditions import FACTS
-from andon.core.errors import UsageError
 from andon.core.flow import GATE, KINDS, Flow, Routes, Step
 from andon.core.graph import Graph
 from andon.core.stops import STOP_STATES
 from andon.core.values import ITEM, OUTPUT, Condition, alternatives, reference
-from andon.project.documents import Place, did_you_mean
+from andon.project.documents import did_you_mean
+from andon.project.files import Fault, Place, within
+from andon.project.flows.paths import BUILTIN
 from andon.project.plugins import check_inputs
 
-Fault = Callable[[Place, str, str], UsageError]
-"""Makes the error for a place in the flow, from its cause and its remedy."""
-
-MOST_STEPS, MOST_STEPS_IN_ALL = 5000, 20_000
+MOST_STEPS, _MOST_ITEMS = 5000, 1000
 GATE_OUTCOMES = ("revised", "conflict", "moved")
 _CALL = (
     "done unchanged no-change approved minors refused question blocked install dependencies no-report crashed stalled "
@@ -38,23 +35,15 @@ _ONLY_FOR = {
     "flow": "each most at_once in_turn combine judge until_dry rounds inline only",
     "action": "commits",
 }
+_BARE = Step()
 _INSTEAD = {"each": "Put the step in a sub-flow: {each: …, flow: {steps: {NAME: …}}}."}
 _VALUES = {"boolean": ("true", "false"), "verdict": ("approve", "refuse"), "ending": ("dry", "max_rounds")}
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
-_REVIEWERS_BRIEF = Path(__file__).parents[2] / "builtin/briefs/reviewer.md"
+_REVIEWERS_BRIEF = BUILTIN / "briefs/reviewer.md"
 _NAME = re.compile(r"[^\s./\\:\[\]$]{1,80}")
 _OF_EVERY_STEP = {"summary": "text", "outcome": "outcome", "failure": "text"}
-_RESERVED = (
-    "status",
-    "question",
-    "choices",
-    "unverified",
-    "install",
-    "findings",
-    "wrong_test",
-    "usage",
-    *_OF_EVERY_STEP,
-)
+_OF_EVERY_REPORT = ("status", "question", "choices", "unverified", "install", "findings", "wrong_test", "usage")
+_RESERVED = (*_OF_EVERY_REPORT, *_OF_EVERY_STEP)
 
 
 def check_flow(flow: Flow, fault: Fault, given: Collection[str] = ()) -> None:
@@ -173,7 +162,7 @@ class _Checker:
             remedy = "Add report: review, or give it a `prompt` of its own."
             raise self.fault(place, "it has the reviewer's brief, but its refusal would be ignored.", remedy)
         if step.action:
-            check_inputs(step, ITEM in self.given, lambda at, *why: self.fault((*place, *at), *why))
+            check_inputs(step, ITEM in self.given, within(self.fault, *place))
 
     def _links(self, place: Place, name: str, step: Step) -> None:
         self._require((*place, "then"), step.then, self.flow.steps, "a step")
@@ -289,6 +278,3 @@ def outputs_of(step: Step) -> dict[str, str]:
 def given_to_children(step: Step, given: Collection[str]) -> list[str]:
     has_item = step.each is not None or step.until_dry or ITEM in given
     return [*step.inputs, *[ITEM] * bool(has_item)]
-
-
-_BARE, _MOST_ITEMS = Step(), 1000
