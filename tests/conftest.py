@@ -3,6 +3,7 @@ import re
 
 import pytest
 from hypothesis import settings
+from support import warm
 from support.project import Project
 from support.tools import need
 
@@ -28,8 +29,7 @@ def p(tmp_path):
 
 @pytest.fixture(autouse=True)
 def warm_andon(request):
-    is_afresh = any(map(request.node.get_closest_marker, ("smoke", "slow")))
-    os.environ["WARM_ANDON"] = "" if is_afresh else "1"
+    warm.is_wanted = not request.node.get_closest_marker("smoke")
 
 
 @pytest.hookimpl(tryfirst=True)

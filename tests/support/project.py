@@ -10,7 +10,7 @@ from pathlib import Path
 from support import warm
 
 BIN = Path(sys.executable).parent
-PYTEST = "python -m pytest -q -p no:cacheprovider"
+PYTEST = "python -m pytest -q -p no:cacheprovider --disable-plugin-autoload"
 
 
 def report(**fields):
@@ -94,16 +94,10 @@ class Project:
         return subprocess.Popen(words, cwd=self.path, env=self.env, stdin=quiet, stdout=quiet)
 
     def andon(self, *args, exit=0, env=None, cwd=None, stdin="", timeout=200):
-        is_plain = not (self.prefix or env or stdin or any(name.startswith(("PYTHON", "LD_")) for name in self.env))
-        done = (is_plain and warm.run(args, cwd or self.path, self.env)) or subprocess.run(
-            [*self.prefix, BIN / "andon", *args],
-            cwd=cwd or self.path,
-            env=self.env | (env or {}),
-            input=stdin,
-            capture_output=True,
-            text=True,
-            timeout=timeout,
-        )
+        cwd, env = cwd or self.path, self.env | (env or {})
+        words, options = [*self.prefix, BIN / "andon", *args], {"capture_output": True, "text": True}
+        done = None if self.prefix else warm.run(args, cwd, env, stdin)
+        done = done or subprocess.run(words, cwd=cwd, env=env, input=stdin, timeout=timeout, **options)
         said = done.stdout[-3000:] + done.stderr[-3000:]
         assert done.returncode == exit, f"andon {' '.join(args)[:200]} exited {done.returncode}, not {exit}\n{said}"
         assert "Traceback (most recent call last):\n  File" not in done.stderr, said
