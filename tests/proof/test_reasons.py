@@ -195,6 +195,24 @@ def test_node(tmp_path, runner):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("script", ["mocha --bail *.test.js", "node --test"])
+def test_runners_that_give_no_second_report(tmp_path, script):
+    start = "const assert = require('assert'), calc = require('./calc.js')\n"
+    start += "const {describe, it} = require('node:test')\n" * script.startswith("node")
+    manifest = f'{{"scripts": {{"test": "{script}"}}}}'
+    files = {"package.json": manifest, "calc.js": "", "old.test.js": f"{start}it('old', () => {{}})"}
+    bench = Bench(tmp_path, "npm test", files, "mocha", "npm")
+    tests = "describe('calc', () => { it('asserts', () => assert(0)); it('lacks', () => calc.f()) })\n"
+    files = {
+        "a.test.js": f"{start}require('./new.js')\nit('module', () => {{}})",
+        "b.test.js": f"{start}{tests}it('typo', () => clac)\nit('green', () => {{}})\nit.skip('skipped', () => {{}})",
+        "c.test.js": "it('syntax', () => {",
+    }
+    proved, faults = bench.weigh(files)
+    assert proved == {"asserts", "lacks", "module"} and len(faults.splitlines()) == 4, faults
+
+
+@pytest.mark.slow
 def test_any_runner_that_writes_junit(tmp_path):
     start = "const {test} = require('node:test'), assert = require('assert'), calc = require('./calc.js')\n"
     command = "node --test --test-reporter=junit --test-reporter-destination=out.xml --test-reporter=spec"

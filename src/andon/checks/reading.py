@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from andon.checks.text import plain
+from andon.checks.text import LEFT_OUT, plain
 from andon.core.settings import Frozen
 
 # Without one of these a run that exits 0 is green, and no runner's reader is loaded.
@@ -45,7 +45,9 @@ def read_output(exit_code: int, output: str, junit: Sequence[bytes] = (), *, com
 
     naming = reported or printed
     explained = unexplained.names_account_for_all(naming, printed) and not (
-        unexplained.ended_oddly(exit_code, text, printed) or unexplained.stops_early(command, text)
+        unexplained.ended_oddly(exit_code, text, printed)
+        or unexplained.stops_early(command, text)
+        or (not reported and re.search(LEFT_OUT, text))
     )
     return Reading("red", tuple(sorted({name for tally in naming for name in tally.failed})), not explained)
 

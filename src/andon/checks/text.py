@@ -8,6 +8,8 @@ _ESCAPES = r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]?|\][^\x07\x1b\n]*+\x07?|[()][0-9A-Z]|[
 
 ALARM = r"(?i)error|\bfail|\bpanic|\bfatal|traceback|exception|\bkilled\b|\baborted\b|segmentation|not ok|[✖✗✕×]"
 """A word that makes a line look like trouble."""
+LEFT_OUT = r"\n\[andon: \d++ bytes left out\]\n"
+"""Stands for the middle of a log that grew too long."""
 
 
 def plain(output: str) -> str:

@@ -36,7 +36,7 @@ _SETTINGS = (
     (r"(?m)(?:^|\")FAIL(?:\t|\\t)", r"\.go$", r"test\.failfast"),
     (r"(?m)^Ran \d++ tests? in ", r"\.py$", rf"""\bfailfast(?:["']\])?{_IS_ON}|{_BAIL}"""),
 )
-_SCRIPT = r"(?m)^> \S*@\S*+ (\S++)|^> (\S++)\n> "
+_SCRIPT = r"(?m)^> [^\s@]*+@\S*+ (\S++)|^> (\S++)\n> "
 
 
 def names_account_for_all(naming: Sequence[Tally], printed: Sequence[Tally]) -> bool:

@@ -8,14 +8,14 @@ from andon.checks.cases.case import Case
 from andon.checks.flags.source import Source
 from andon.core.seal import letters
 
-_PLACEHOLDER = r"%[a-z#]|\$\{[^}]*\}|\$\w[\w.]*|\\."
+_PLACEHOLDER = r"%[a-z#]|\$\{[^{}]*+\}|\$\w[\w.]*|\\."
 
 
 def declared(path: str, blob: bytes | None) -> list[str]:
     if path.endswith(".py"):
         try:
             return list(_python_tests(ast.parse(blob or b"").body))
-        except (SyntaxError, ValueError, RecursionError):
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
             return []
     names = list(Source(path, blob).tests)
     return [name for name in names if name.startswith("Test") and name != "TestMain"] if path.endswith(".go") else names

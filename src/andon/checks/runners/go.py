@@ -1,5 +1,6 @@
 """`go test`: plain, -v and -json."""
 
+import re
 from collections import defaultdict
 
 import msgspec
@@ -7,8 +8,10 @@ import msgspec
 from andon.checks.runners.tally import Tally, has_line, lines, within
 
 PACKAGE = r"(ok  |FAIL|\?   )\t(\S++)(.*)"
-_JSON = r'\{"(?:Time|Action|ImportPath)":.*'
-_EVENT = rf" *+--- FAIL: (\S++) \([\d.]++s\)|(FAIL)|{PACKAGE}"
+# It follows whatever the test printed last, on the same line.
+RESULT = r".*--- (PASS|FAIL|SKIP): (\S++) \([\d.]++s\)"
+_JSON = r'\{(?:"(?:Time|ImportPath)":"[^"\n]*+",)?"Action":.*'
+_EVENT = rf"{RESULT}|(FAIL)|{PACKAGE}"
 
 
 class _JsonEvent(msgspec.Struct, rename="pascal"):
@@ -18,13 +21,16 @@ class _JsonEvent(msgspec.Struct, rename="pascal"):
 
 def read(text: str) -> Tally | None:
     tally = _read_plain(as_plain(text))
-    if tally and (events := lines(_JSON, text)):
+    if tally and (events := list(re.finditer(_JSON, text))):
         tally.end = events[-1].end()
+    elif tally and tally.failed:
+        # After a list of packages comes one more FAIL. With no list there is one package, and its exit status is shown.
+        tally.stray |= not text.endswith("\nFAIL", 0, tally.end) and not has_line("exit status 1$", text)
     return tally
 
 
 def as_plain(text: str) -> str:
-    return _from_json([event[0] for event in events]) if (events := lines(_JSON, text)) else text
+    return _from_json(events) if (events := re.findall(_JSON, text)) else text
 
 
 def _read_plain(text: str) -> Tally | None:
@@ -34,9 +40,9 @@ def _read_plain(text: str) -> Tally | None:
     names: list[str] = []
     finished = False
     for event in lines(_EVENT, text):
-        test, verdict, outcome, package, remark = event.groups()
+        result, test, verdict, outcome, package, remark = event.groups()
         tally.end = event.end()
-        if test:
+        if result == "FAIL":
             names.append(test)
         if not outcome:
             finished = bool(verdict)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain
 
 from msgspec import Struct
 
@@ -43,11 +42,15 @@ def has_line(start: str, text: str) -> bool:
 
 def _at_line_starts(pattern: str, text: str) -> Iterator[re.Match[str]]:
     """As a search for `^pattern`, which would try every character. One for a newline leaps from line to line."""
-    here, end = re.compile(f"(?m){pattern}"), 0
-    for start in chain([0], (found.end() for found in re.finditer(f"(?m)\n(?={pattern})", text))):
-        if start >= end and (found := here.match(text, start)):
-            end = found.end()
+    here, later = re.compile(f"(?m){pattern}"), re.compile(f"(?m)\n(?={pattern})")
+    start = 0
+    while True:
+        if found := here.match(text, start):
             yield found
+            start = max(start, found.end() - 1)
+        if not (newline := later.search(text, start)):
+            return
+        start = newline.end()
 
 
 def counts(summary: str) -> dict[str, int]:
