@@ -1,6 +1,10 @@
 """What each role is told."""
 
+import re
+
 from support.project import APPEND, DONE, WRITE, report
+
+from andon.project.flows import BUILTIN
 
 
 def test_the_reviewer_gets_request_diff_checks_flags_and_choices(p):
@@ -51,3 +55,8 @@ def test_a_fix_after_ten_megabytes_of_output_is_short(p):
     p.configure(f"test ! -f T1.txt || {{ {flood}; }}", "seq 99999 > T1.txt\n" + DONE, fixer=APPEND + DONE)
     p.run("T1", "--fix-loops", "1", exit=1)
     assert len(p.brief("fix-1").encode()) < 20_000 and "the last word" in p.brief("fix-1")
+
+
+def test_no_built_in_brief_says_what_is_untrue_of_a_host():
+    briefs = [file.read_text() for file in (BUILTIN / "briefs").iterdir()]
+    assert briefs and not [text for text in briefs if re.search("watching|offline|git is read-only", text)]

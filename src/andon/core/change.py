@@ -71,6 +71,9 @@ class Flag(Frozen, frozen=True):
     path: str
     detail: str = ""
 
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.path}" + f" ({self.detail})" * bool(self.detail)
+
 
 class Edit(Frozen, frozen=True):
     """One path that differs between two trees. `old` and `new` are object ids, None where it is absent."""

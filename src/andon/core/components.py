@@ -9,6 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from andon.core.events import Note
+from andon.core.graph import dependencies_first
 from andon.core.settings import Check, Component
 from andon.core.ticket import Ticket
 
@@ -88,14 +89,4 @@ class Layout:
         return {f"{folder}:{name}": whole(check) for name, check in own.items() if isinstance(check, Check)}
 
     def _providers_first(self, folders: list[str]) -> list[str]:
-        """Packages may use one another in their tests, so a cycle is no fault."""
-        order, seen, stack = list[str](), set[str](), [(folder, False) for folder in reversed(folders)]
-        while stack:
-            folder, is_ready = stack.pop()
-            if is_ready:
-                order.append(folder)
-            elif folder not in seen:
-                seen.add(folder)
-                providers = self.components.get(folder, Component()).providers or ()
-                stack += [(folder, True), *((each, False) for each in reversed(providers))]
-        return order
+        return dependencies_first(folders, lambda folder: self.components.get(folder, Component()).providers or ())

@@ -6,6 +6,7 @@ from andon.core.results import Capture, CheckResult, Report
 from andon.core.run import Run
 from andon.core.seal import SEALED
 from andon.core.settings import Frozen
+from andon.core.text import listed
 from andon.core.units import count
 from andon.core.values import filled_in
 
@@ -98,7 +99,7 @@ def lost_by_overruling(run: Run) -> str:
     """A signature against a review ends the flow where it stands. Empty if no step is left."""
     is_at_stake = (run.stop and run.stop.name == "review") or (run.signature and run.signature.overrule)
     ahead = steps_ahead(run, run.root) if is_at_stake else []
-    return f"Overruling the review leaves out the steps after it: {', '.join(ahead)}." * bool(ahead)
+    return f"Overruling the review leaves out the steps after it: {', '.join(listed(ahead, 10))}." * bool(ahead)
 
 
 def cautions(run: Run) -> list[Caution]:

@@ -1,6 +1,21 @@
-"""Which of a flow's steps come before, after and beside one another."""
+"""What comes before, after and beside what: of a flow's steps, and of anything else that has dependencies."""
+
+from collections.abc import Callable, Iterable, Sequence
 
 from andon.core.flow import Flow
+
+
+def dependencies_first(names: Iterable[str], needs: Callable[[str], Sequence[str]]) -> list[str]:
+    """Those names and all that they need. A cycle is no fault, and a chain may be too long for recursion."""
+    order, seen, pending = list[str](), set[str](), [(name, False) for name in reversed(list(names))]
+    while pending:
+        name, is_ready = pending.pop()
+        if is_ready:
+            order.append(name)
+        elif name not in seen:
+            seen.add(name)
+            pending += [(name, True), *((each, False) for each in reversed(needs(name)))]
+    return order
 
 
 class Graph:

@@ -65,6 +65,15 @@ class Report(Frozen, frozen=True):
     def serious_findings(self) -> int:
         return sum(finding.is_serious for finding in self.findings)
 
+    @property
+    def graded_findings(self) -> list[str]:
+        return [f"[{finding.severity}] {finding}" for finding in self.findings]
+
+    @property
+    def account(self) -> list[str]:
+        choices = (f"Chose: {text}" for text in self.choices)
+        return [self.summary, *choices, *(f"Not verified: {text}" for text in self.unverified)]
+
 
 class CheckResult(Frozen, frozen=True):
     name: str

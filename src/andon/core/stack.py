@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from andon.core.graph import dependencies_first
 from andon.core.standing import Standing
 from andon.core.stops import HandedBack, Stop
 
@@ -11,17 +12,12 @@ Latest = Mapping[str, Standing]
 
 def beneath(tickets: Iterable[str], latest: Latest) -> list[Standing]:
     """Those tickets, and all that they are built on, that have not landed. Each comes after its own dependencies."""
-    found, seen = list[Standing](), set[str]()
-    # No recursion: a chain is as long as the plan.
-    pending = [(name, False) for name in reversed(list(tickets))]
-    while pending:
-        name, has_its_own = pending.pop()
-        if has_its_own:
-            found.append(latest[name])
-        elif name not in seen and name in latest and not latest[name].has_landed:
-            seen.add(name)
-            pending += [(name, True), *((other, False) for other in reversed(latest[name].stacked_on))]
-    return found
+
+    def unlanded(names: Iterable[str]) -> list[str]:
+        return [name for name in names if name in latest and not latest[name].has_landed]
+
+    order = dependencies_first(unlanded(tickets), lambda name: unlanded(latest[name].stacked_on))
+    return [latest[name] for name in order]
 
 
 def is_sound(tickets: Iterable[str], latest: Latest) -> bool:

@@ -23,17 +23,11 @@ _LONGEST_BLOCK, _WIDTH, _MOST_NAMES = 8000, 96, 30
 def request_text(run: Run, flags: Sequence[Flag]) -> str:
     assert run.signature
     report, number = write_up(run), issue_number(run.ticket.id) if run.ticket.issue else None
-    warnings = [
-        *(f"{flag.kind}: {flag.path}" + f" ({flag.detail})" * bool(flag.detail) for flag in flags),
-        *(f"{caution.kind}: {caution.text}" for caution in cautions(run)),
-    ]
-    claims = [report.summary] if report else []
-    claims += [f"Chose: {text}" for text in report.choices] if report else []
-    claims += [f"Not verified: {text}" for text in report.unverified] if report else []
+    warnings = [*map(str, flags), *(f"{caution.kind}: {caution.text}" for caution in cautions(run))]
     spent = f"{count(len(run.calls), 'agent call')}, {cost(run.usage)}"
     sections = {
         "Look at these first": warnings,
-        "The agent's account": claims,
+        "The agent's account": report.account if report else [],
         "Checks, run by andon on this commit": list(_checks(run)),
         "The agent's review": list(_review(run)),
         "Signature": [f"Change {run.fingerprint}, signed by {run.signature.signer}", spent],
@@ -73,7 +67,7 @@ def _review(run: Run) -> Iterator[str]:
         verdict = "Refused" if review.outcome == "refused" else "Approved"
         yield f"{verdict} by {review.role} ({cli_and_model(run, review)})" if review.role else f"{verdict} by vote"
         yield report.summary
-        yield from (f"[{finding.severity}] {finding}" for finding in report.findings)
+        yield from report.graded_findings
 
 
 def _block(lines: Sequence[str]) -> str:

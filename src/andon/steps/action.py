@@ -75,7 +75,7 @@ class Context:
         """None unless it is a plain file within the workspace."""
         if self._room:
             return read_untrusted(self._room.workspace.files, path, _LARGEST_FILE)
-        store = self.shop.checkouts[self.request.sites[HOME].root].store
+        store = self.shop.store(self.request.sites)
         name = f"{self.request.change[HOME].tip.tree}:{posixpath.normpath(path)}"
         blob = None if name.partition(":")[2].startswith(("../", "/")) else store.read([name]).get(name)
         return blob if blob is not None and len(blob) <= _LARGEST_FILE else None

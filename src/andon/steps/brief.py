@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 
 from andon.checks.digest import digest
 from andon.core.change import HOME, Span, is_empty
-from andon.core.flow import HOST
 from andon.core.requests import Request
 from andon.core.results import CheckResult, Result
 from andon.core.seal import SHEET, SPECS, TESTS
@@ -18,13 +17,6 @@ _OUTPUT_BYTES = 12_500
 _DIFF_BYTES = {"review": 100_000, "work": 4_000}
 """A reviewer is handed the diff. A fixer starts from the failure, and has git for a long one."""
 _MOST_NAMES = 30
-_ONLY_TRUE_OF_AGENTS = {
-    "Nobody is watching, and code": "Code",
-    "Nobody is watching: the": "The",
-    "; git is read-only, and you are offline": ", uncommitted",
-    "; git is read-only. You are offline: for": ", uncommitted. For",
-}
-"""In the built-in briefs, with what a host is told instead."""
 _PLACES = {TESTS: "tests, their fixtures and their settings", SHEET: f"the sheet and its folder, under {SPECS}/"}
 _OF_RULES = {
     "tester": "Give each test its planned name, spelt as the language requires. Quote the rule beside its assertions.",
@@ -45,7 +37,7 @@ _OF_THE_SEAL = {
 def brief(request: Request, checkouts: Checkouts, component: str = "") -> str:
     """`component` tells a confined step what it can see."""
     sections = [
-        _task(request),
+        request.step.prompt,
         *_setting(request),
         *_ticket(request),
         component,
@@ -68,13 +60,6 @@ def brief(request: Request, checkouts: Checkouts, component: str = "") -> str:
         cut = f"The diff goes on for {len(diff) - room} characters more." * (len(diff) > room)
         sections += [f"## Candidate {source.name}", fenced(source.summary), fenced(diff[:room], "diff"), cut]
     return "\n\n".join(filter(None, sections)) + "\n"
-
-
-def _task(request: Request) -> str:
-    task = request.step.prompt
-    for untrue, instead in _ONLY_TRUE_OF_AGENTS.items() if request.step.agent == HOST else ():
-        task = task.replace(untrue, instead)
-    return task
 
 
 def _inputs(request: Request) -> Iterator[str]:
@@ -116,6 +101,8 @@ def _reminder(previous: Result) -> str | None:
 
 def _setting(request: Request) -> Iterator[str]:
     home = request.sites[HOME]
+    yield "Nobody is watching, git is read-only, and you are offline." * request.step.is_call
+    yield "Leave your edits in the working tree, uncommitted." * request.step.is_writer
     # A CLI takes these into its system prompt; any other program has only its brief.
     if home.instructions and request.agent.command:
         yield f"## The repository's instructions\n\n{home.instructions}"
@@ -194,7 +181,7 @@ def _to_fix(request: Request) -> Iterator[str]:
         elif not cause.checks and not (cause.report and cause.report.findings) and cause.detail:
             yield f"A step ended as `{cause.outcome}`: {cause.detail}"
         if cause.report and cause.report.findings:
-            yield _bullets(f"[{finding.severity}] {finding}" for finding in cause.report.findings)
+            yield _bullets(cause.report.graded_findings)
     for check in red:
         yield f"The check {_named(check)} is red."
         if check.already_red:
@@ -214,8 +201,7 @@ def _work_so_far(request: Request, change: Outline) -> Iterator[str]:
 
 def _evidence(request: Request, change: Outline) -> Iterator[str]:
     if change.flags:
-        flags = (f"{flag.kind}: {flag.path}" + f" ({flag.detail})" * bool(flag.detail) for flag in change.flags)
-        yield f"## Flags, raised by code\n\n{_bullets(flags)}"
+        yield f"## Flags, raised by code\n\n{_bullets(map(str, change.flags))}"
     results = (
         f"{_named(check)}: {check.result}"
         + f"; red on the base too: {_names(check.already_red, _MOST_NAMES)}" * bool(check.already_red)
@@ -224,13 +210,9 @@ def _evidence(request: Request, change: Outline) -> Iterator[str]:
     )
     yield f"## Check results\n\n{_bullets(results) or 'None ran.'}"
     if report := request.write_up:
-        claims = [
-            *(f"Chose: {text}" for text in report.choices),
-            *(f"Not verified: {text}" for text in report.unverified),
-        ]
-        yield f"## The author's account\n\n{fenced(chr(10).join([report.summary, *claims]))}"
+        yield f"## The author's account\n\n{fenced(chr(10).join(report.account))}"
     if request.previous and request.previous.report and request.previous.report.findings:
-        earlier = _bullets(f"[{finding.severity}] {finding}" for finding in request.previous.report.findings)
+        earlier = _bullets(request.previous.report.graded_findings)
         yield f"## Findings of the last review\n\nStart by checking that each is dealt with.\n\n{earlier}"
 
 

@@ -206,7 +206,7 @@ def _describe(result: CheckResult) -> str:
 def still_marked(shop: Workshop, request: Request, change: Change) -> str | None:
     marked = []
     for name, paths in request.conflicts.items():
-        store, span = shop.checkouts[request.sites[name].root].store, change[name]
+        store, span = shop.store(request.sites, name), change[name]
         edits = [edit for edit in store.edits(span.start.tree, span.tip.tree) if shown_path(HOME, edit.path) in paths]
         texts = store.read([edit.new for edit in edits if edit.new])
         marked += [shown_path(name, edit.path) for edit in edits if _MARKER.search(texts.get(edit.new or "", b""))]

@@ -22,7 +22,7 @@ class Requirement(msgspec.Struct):
 
 async def written(context: Context, under: str, cites: Literal["any", "touched"] = "any") -> Result:
     """The ticket adds a file with something in it to that folder, and writes over none."""
-    span, store = context.request.change[HOME], context.shop.checkouts[context.request.sites[HOME].root].store
+    span, store = context.request.change[HOME], context.shop.store(context.request.sites)
     edits = store.edits(span.start.tree, span.tip.tree)
     own = [edit for edit in edits if edit.path.startswith(f"{under}/")]
     if overwritten := [edit.path for edit in own if edit.old]:

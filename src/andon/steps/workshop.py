@@ -24,6 +24,7 @@ from andon.sandbox.job import Sandbox
 from andon.system.slots import Slots
 
 if TYPE_CHECKING:
+    from andon.git.store import Store
     from andon.steps.observe import Subject
 
 
@@ -74,6 +75,9 @@ class Workshop:
 
     def folder(self, run: str, address: Address | str) -> Path:
         return self.state / "runs" / run / str(address)
+
+    def store(self, sites: Mapping[str, Site], name: str = HOME) -> "Store":
+        return self.checkouts[sites[name].root].store
 
     def agent(self, settings: AgentSettings) -> Agent:
         if (key := msgspec.json.encode(settings)) not in self._agents:

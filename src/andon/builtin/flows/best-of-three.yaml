@@ -23,9 +23,7 @@ steps:
         checks:
           check: all
           on:
-            red:
-              - {goto: fix, times: fix_loops}
-              - {stop: checks}
+            red: {goto: fix, times: fix_loops}
       repairs:
         fix: {agent: fixer}
 
@@ -33,18 +31,14 @@ steps:
   checks:
     check: all
     on:
-      red:
-        - {goto: fix, times: fix_loops}
-        - {stop: checks}
+      red: {goto: fix, times: fix_loops}
 
   review:
     agent: reviewer
     report: review
     model: strong
     on:
-      refused:
-        - {goto: fix, times: 1}
-        - {stop: review}
+      refused: {goto: fix, times: 1}
 
 repairs:
   fix: {agent: fixer, then: checks}

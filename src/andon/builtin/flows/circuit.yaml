@@ -50,9 +50,7 @@ steps:
   checks:
     check: all
     on:
-      red:
-        - {goto: restart, times: final_fixes}
-        - {stop: checks}
+      red: {goto: restart, times: final_fixes}
 
   review:
     agent: reviewer
@@ -65,9 +63,7 @@ steps:
     effort: high
     with: {components: $survey.components, plan: $questioning.plan}
     on:
-      refused:
-        - {goto: restart, times: review_loops}
-        - {stop: review}
+      refused: {goto: restart, times: review_loops}
 
 regulator: regulate
 repairs:

@@ -12,16 +12,12 @@ steps:
     with: {linter: $linter}
     check: {run: $ANDON_LINTER}
     on:
-      red:
-        - {goto: fix, times: rounds, last: {model: strong}}
-        - {stop: checks}
+      red: {goto: fix, times: rounds, last: {model: strong}}
 
   checks:
     check: all
     on:
-      red:
-        - {goto: fix, times: 2}
-        - {stop: checks}
+      red: {goto: fix, times: 2}
 
   # A linter that was quiet from the start costs no agent call.
   review:
@@ -30,9 +26,7 @@ steps:
     report: review
     prompt: Refuse a change that silences the linter rather than mending the code, or that alters behaviour.
     on:
-      refused:
-        - {goto: fix, times: 1}
-        - {stop: review}
+      refused: {goto: fix, times: 1}
 
 repairs:
   fix:

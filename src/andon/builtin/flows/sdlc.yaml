@@ -41,9 +41,7 @@ steps:
   checks:
     check: all
     on:
-      red:
-        - {goto: fix, times: fix_loops, last: {model: strong, effort: high}}
-        - {stop: checks}
+      red: {goto: fix, times: fix_loops, last: {model: strong, effort: high}}
 
   review:
     agent: reviewer
@@ -56,7 +54,7 @@ steps:
       {"requirement": text, "met": true or false, "evidence": the file and line, or the test}. Approve only if all are met.
     outputs: {requirements: list}
     on:
-      refused: [{goto: fix, times: review_loops}, {stop: review}]
+      refused: {goto: fix, times: review_loops}
 
   met:
     action: all-met
@@ -85,7 +83,7 @@ steps:
   recheck:
     check: all
     on:
-      red: [{goto: document, times: 1}, {stop: checks}]
+      red: {goto: document, times: 1}
 
   proofread:
     agent: reviewer
@@ -93,7 +91,7 @@ steps:
     with: {write_up: $documented.file}
     prompt: The code was approved as it is. Judge only whether the write-up, under Inputs, is true of it.
     on:
-      refused: [{goto: document, times: 1}, {stop: review}]
+      refused: {goto: document, times: 1}
 
 repairs:
   fix:

@@ -21,7 +21,7 @@ _DEFINES = "def|class|fn|func|function|const|struct|enum|trait|interface|type"
 async def survey(context: Context) -> Result:
     request, layout, ticket = context.request, layout_of(context.request), context.ticket
     text = "\n".join([ticket.title, ticket.body, *(task.title for task in ticket.tasks), *ticket.notes])
-    store = context.shop.checkouts[request.sites[HOME].root].store
+    store = context.shop.store(request.sites)
     reached = await blocking(lambda: dict(_reached(layout, text, store, request.change[HOME].start.tree)))
     missing = [
         f"- {folder}: {why}"

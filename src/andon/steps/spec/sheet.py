@@ -59,7 +59,7 @@ async def same(context: Context, path: str, mark: str) -> Result:
 
 def _mark(context: Context, path: str) -> str:
     """Of the sheet's folder, but for the captures, which are committed after the sheet is checked."""
-    store, tip = context.shop.checkouts[context.request.sites[HOME].root].store, context.request.change[HOME].tip
+    store, tip = context.shop.store(context.request.sites), context.request.change[HOME].tip
     rows = store.git.raw("ls-tree", "-r", "-z", tip.tree, "--", f"{posixpath.dirname(path)}/").split(b"\0")
     return hashlib.sha256(b"\0".join(row for row in rows if not row.endswith(b".png"))).hexdigest()[:24]
 

@@ -84,7 +84,7 @@ async def attempt(
     expected_green: Mapping[str, str] = {},
     new_signatures: Sequence[str] = (),
 ) -> Result:
-    seal, store, span = request.seal or Seal({}), _store(shop, request), request.change[HOME]
+    seal, store, span = request.seal or Seal({}), shop.store(request.sites), request.change[HOME]
     try:
         rules = await blocking(reread, store, span.tip.tree, request.rules)
     except UsageError as error:
@@ -141,7 +141,7 @@ async def attempt(
 
 async def _as_it_was(shop: Workshop, request: Request, folder: str, suites: list[Check]) -> list[Listing]:
     """The tests with none of the ticket's work in that folder. What its work elsewhere did is not this tester's."""
-    store, span = _store(shop, request), request.change[HOME]
+    store, span = shop.store(request.sites), request.change[HOME]
     edits, _ = await blocking(_sides, store, request, folder)
     tree = span.start.tree if folder == "." else await blocking(store.without, span.tip.tree, edits)
     tip = span.start if tree == span.start.tree else await blocking(store.commit, tree, [span.start.commit], "Before")
@@ -163,7 +163,7 @@ def sheet_folders(request: Request) -> tuple[str, ...]:
 
 def sealed_files(shop: Workshop, request: Request, seal: Seal, folder: str) -> dict[str, str]:
     """All that the ticket has written for its tests under that folder, and its sheet, as they are now."""
-    store = _store(shop, request)
+    store = shop.store(request.sites)
     edits, sides = _sides(store, request, folder)
     sheets = {edit.path: edit.new or "" for edit in edits if edit.path.startswith(sheet_folders(request))}
     # One that came with the base is no edit of the ticket's, and changes with that base.
@@ -172,17 +172,10 @@ def sealed_files(shop: Workshop, request: Request, seal: Seal, folder: str) -> d
     return {path: mark for path, mark in sides.tests.items() if path not in seal.extras} | sheets
 
 
-def _store(shop: Workshop, request: Request) -> Store:
-    return shop.checkouts[request.sites[HOME].root].store
-
-
 def _sides(store: Store, request: Request, folder: str) -> tuple[list[Edit], Sides]:
     span = request.change[HOME]
-    edits = [
-        edit
-        for edit in store.edits(span.start.tree, span.tip.tree)
-        if folder == "." or edit.path.startswith(f"{folder}/")
-    ]
+    within = "" if folder == "." else f"{folder}/"
+    edits = [edit for edit in store.edits(span.start.tree, span.tip.tree) if edit.path.startswith(within)]
     return edits, Sides(edits, store.read, request.settings)
 
 
@@ -192,7 +185,7 @@ def _with_old_code(store: Store, request: Request, seal: Seal, folder: str) -> C
     undone = {edit.path: edit for edit in (*sides.code, *(edit for edit in edits if edit.path in seal.extras))}
     for path, content in sides.spliced.items():
         if path not in seal.extras:
-            undone[path] = replace(undone[path], old=store.git("hash-object", "-w", "--stdin", stdin=content))
+            undone[path] = replace(undone[path], old=store.write(content))
     # A sheet is no code, and leaving it in spares a tree that nothing else would use.
     kept = [edit for edit in undone.values() if not edit.path.startswith(sheet_folders(request))]
     tip = store.commit(store.without(span.tip.tree, kept), [span.start.commit], "Tests") if kept else span.tip

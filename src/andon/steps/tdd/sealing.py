@@ -116,7 +116,7 @@ def _without_result(error: NoResult | DependencyError) -> Result:
 
 
 def _of_earlier_sheets(shop: Workshop, request: Request, seal: Seal) -> list[CheckResult]:
-    store = shop.checkouts[request.sites[HOME].root].store
+    store = shop.store(request.sites)
     found = dict(unamended(store, request.change[HOME], seal.files, request.rules))
     said = [f"{test} is planned by {rule.id} of {rule.file}, and was changed." for test, rule in found.items()]
     output = "\n".join([*listed(said, 30), "Amend each of these rules to say what holds now, or report `wrong_test`."])
@@ -128,7 +128,7 @@ async def _see_them_pass(
 ) -> CheckResult:
     name, proof = SEALED + f" of {folder}" * (folder != "."), seal.proofs[folder]
     result = CheckResult(name, "green", command="; ".join(check.run for check in proof.commands))
-    store, span = shop.checkouts[sites[HOME].root].store, change[HOME]
+    store, span = shop.store(sites), change[HOME]
     edits = store.edits(span.start.tree, span.tip.tree)
     # A writer's own test could stand in for the code, by patching it or, in Go, by declaring it.
     # Rust's are built apart, or else lie among the code.
