@@ -19,6 +19,7 @@ from andon.verify.signers import Mismatch, Signers, statement_in
 # Anywhere in the message, since a forge's squash puts other text after them and git's indents them.
 _TRAILER = re.compile(r"(?im)^[ \t]*Andon-(Ticket|Change|Signer|Overruled)[ \t]*:[ \t]*(.*?)[ \t\r]*$")
 _MOST_IN_A_SQUASH = 100
+_MERGES_AT_ONCE = 200
 _CLOCK_SKEW = 24 * 3600
 
 
@@ -48,6 +49,8 @@ class Inspector:
         self._kept = KeptChanges(store)
         self._is_ancestor, self._carried = cache(self._repository.is_ancestor), cache(self._changes_in)
         self._trees: dict[str, str] = {}
+        self._merged: dict[tuple[str, ...], str | None] = {}
+        """By two parents, the tree that they merge to if it is clean."""
         self._landings = defaultdict[str, list[str]](list)
         """By fingerprint, the commits that carry it."""
         self._sides: list[str] = []
@@ -55,6 +58,7 @@ class Inspector:
 
     def inspect(self, base: str | None, tip: str) -> Iterator[Verdict]:
         commits = self._log(tip, *([f"^{base}"] if base else []))
+        self._merge_ahead([commit.parents for commit in commits if len(commit.parents) == 2])
         if self._signers:
             merged = (parent for commit in commits if len(commit.parents) > 1 for parent in commit.parents)
             self._sides = list(filter(None, (base, *merged)))
@@ -208,5 +212,16 @@ class Inspector:
         """It adds nothing to its parents, which answer for themselves."""
         if len(commit.parents) != 2:
             return False
-        done = self._store.git.run("merge-tree", "--write-tree", "--no-messages", *commit.parents)
-        return not done.returncode and done.stdout.split()[:1] == [commit.tree.encode()]
+        if commit.parents not in self._merged:
+            done = self._store.git.run("merge-tree", "--write-tree", "--no-messages", *commit.parents)
+            self._merged[commit.parents] = None if done.returncode else done.stdout.decode().strip()
+        return self._merged[commit.parents] == commit.tree
+
+    def _merge_ahead(self, pairs: Sequence[tuple[str, ...]]) -> None:
+        """Starting git costs ten merges. It gives up at parents with no common history, and before 2.39 at once."""
+        for some in (pairs[at : at + _MERGES_AT_ONCE] for at in range(0, len(pairs), _MERGES_AT_ONCE)):
+            asked = "".join(f"{one} {other}\n" for one, other in some).encode()
+            done = self._store.git.run("merge-tree", "--stdin", "--name-only", "--no-messages", stdin=asked)
+            for pair, answer in zip(some, done.stdout.split(b"\0\0")[:-1], strict=False):
+                is_clean, tree, *_ = answer.split(b"\0")
+                self._merged[pair] = tree.decode() if is_clean == b"1" else None
