@@ -1,19 +1,14 @@
 """Every request here goes to a board that the test started."""
 
-import re
 import shutil
 from pathlib import Path
 
 import pytest
+from support.board import to_sign
 from support.project import DONE, WRITE
 from support.tools import need
 
 pytestmark = pytest.mark.slow
-
-
-def to_sign(board, run):
-    page = board.get(f"/runs/{run}").text
-    return {name: re.search(f'data-{name}="(.+?)"', page)[1] for name in ("version", "fingerprint")}
 
 
 def test_only_the_link_s_holder_gets_in_and_only_from_the_board_s_own_page(p, serve):

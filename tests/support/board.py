@@ -51,6 +51,11 @@ class Board:
         assert "Traceback" not in self.said(), self.said()
 
 
+def to_sign(board, run):
+    page = board.get(f"/runs/{run}").text
+    return {name: re.search(f'data-{name}="(.+?)"', page)[1] for name in ("version", "fingerprint")}
+
+
 @contextlib.contextmanager
 def chromium():
     program = need("chromium")

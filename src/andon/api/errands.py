@@ -23,13 +23,17 @@ def saying(verb: str, run: str, text: str, author: str | None = None) -> list[st
     return [verb, *[f"--author={author}"] * bool(author), *said]
 
 
-def detach(session: Session, words: Sequence[str], errors: IO[bytes]) -> "subprocess.Popen[bytes]":
+def detach(
+    session: Session, words: Sequence[str], errors: IO[bytes], is_held: bool = False
+) -> "subprocess.Popen[bytes]":
+    """One that `is_held` begins when its input is closed, which the end of this process does too, however it comes."""
+    hold = ["/bin/sh", "-c", 'read -r _; exec "$@"', "sh"] * is_held
     return subprocess.Popen(
         # -P: the project's own files must not shadow andon's imports.
-        [sys.executable, "-P", "-m", "andon", *words],
+        [*hold, sys.executable, "-P", "-m", "andon", *words],
         cwd=session.folder,
         env=os.environ | {"ANDON_HOME": str(session.state)},
-        stdin=subprocess.DEVNULL,
+        stdin=subprocess.PIPE if is_held else subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=errors,
         start_new_session=True,
@@ -37,12 +41,16 @@ def detach(session: Session, words: Sequence[str], errors: IO[bytes]) -> "subpro
 
 
 class Errand:
-    def __init__(self, session: Session, words: Sequence[str]) -> None:
+    def __init__(self, session: Session, words: Sequence[str], *, is_held: bool = False) -> None:
         if any("\0" in word or len(word.encode()) > LONGEST_WORD for word in words):
             raise UsageError("The text is over 100 kB, or has a NUL character.", "Shorten it.")
         self._session, self._began = session, time.time()
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
-        self._process = detach(session, words, self._errors)
+        self._process = detach(session, words, self._errors, is_held)
+
+    def release(self) -> None:
+        if self._process.stdin:
+            self._process.stdin.close()
 
     async def recorded(self, kind: type[Event], stream: str, unless: Callable[[], bool]) -> str:
         """Waits until the journal has such an event, and gives its stream's id. Raises what the command refused."""

@@ -1,6 +1,7 @@
 """What the buttons do. Whatever may take long is typed, as the command that it is, by a process of its own."""
 
 from collections.abc import Callable
+from typing import Literal
 from urllib.parse import quote
 
 import msgspec
@@ -60,6 +61,7 @@ class Deed(Struct):
     awaited: type[e.Event] | None = None
     """The event that shows that it was not refused."""
     stream: str = ""
+    lands: Literal["soon", "now"] | None = None
 
 
 def _on_run(desk: Desk, form: Form, run: str, verb: str) -> Deed:
@@ -76,7 +78,7 @@ def _decide(session: Session, form: Form, run: str, verb: str) -> Deed:
     if form.version != watched.version and verb != "drop":
         raise Refusal(f"{name} has changed since this page showed it, so nothing was done.", "Read it again.")
 
-    def errand(said: str, awaited: type[e.Event] | None, *words: str) -> Deed:
+    def errand(said: str, awaited: type[e.Event], *words: str) -> Deed:
         return Deed(f"{name} {said}", _following(session, run), standing.project, list(words), awaited, run)
 
     match verb:
@@ -86,8 +88,9 @@ def _decide(session: Session, form: Form, run: str, verb: str) -> Deed:
             return Deed()
         case "sign":
             signing.sign(session, run, form.fingerprint, overrule=form.overrule)
-            signed = watching.standing_of(session, run)
-            return errand(f"is signed. {status.detail(session, signed) or ''}".strip(), None, "merge")
+            soon = "It lands with the next that you sign, or in a minute." * _more_to_sign(session, standing.project)
+            said = f"{name} is signed. {status.detail(session, watching.standing_of(session, run)) or soon}"
+            return Deed(said.strip(), _following(session, run), standing.project, lands="soon")
         case "revise":
             note = "\n\n".join(filter(None, [form.text.strip(), *map(str, form.comments)]))
             return errand("is sent back.", e.Revised, *saying(verb, run, _worded(note)))
@@ -124,7 +127,7 @@ def _on_wave(desk: Desk, form: Form, wave: str, verb: str) -> Deed:
 def _go_on(way: Way | None, form: Form, folder: str) -> Deed:
     """Types what andon itself suggests. The page chooses nothing but the amount."""
     if way and way.verb == "merge":
-        return Deed("Landing what is signed.", None, folder, way.words)
+        return Deed("Landing what is signed.", None, folder, lands="now")
     if not way or way.verb not in ("resume", "top-up"):
         raise Refusal("There is nothing to resume.")
     return Deed("It goes on.", None, folder, way.typed(form.budget), WaveResumed)
@@ -159,6 +162,10 @@ def _following(session: Session, run: str) -> str:
     return next((f"/runs/{each}" for each in ids[at + 1 :] + ids if each != run), "/")
 
 
+def _more_to_sign(session: Session, project: str) -> bool:
+    return any(each.awaits_signature and each.project == project for each in session.records.unsettled())
+
+
 def _worded(text: str) -> str:
     if not text.strip():
         raise UsageError("It has no words.", "Say it in a few words.")
@@ -167,12 +174,16 @@ def _worded(text: str) -> str:
 
 async def _carry_out(desk: Desk, deed: Deed) -> dict[str, str | None]:
     stream = ""
-    if deed.words:
+    if deed.folder:
         with desk.session(deed.folder) as session:
-            errand = desk.send(session, deed.words)
             if deed.awaited:
+                errand = desk.send(session, deed.words)
                 stream = await errand.recorded(deed.awaited, deed.stream, unless=desk.is_closing)
-        desk.follow(errand)
+                desk.follow(errand)
+            if deed.lands:
+                desk.land_soon(session, deed.folder)
+            if deed.lands == "now" or not _more_to_sign(session, deed.folder):
+                desk.land(deed.folder)
     return {"said": deed.said, "go": deed.go and deed.go.format(quote(stream, safe=""))}
 
 

@@ -100,7 +100,7 @@ def _costs(visit: Visit) -> str:
     if visit.is_refresh:
         return visit.page("costs.html", charts=[], landed=0, days=_DAYS)
     days = [date.today() - timedelta(ago) for ago in reversed(range(_DAYS))]
-    report = stats.waits(visit.session, time.mktime(days[0].timetuple()), everywhere=True, known=visit.desk.facts)
+    report = stats.waits(visit.session, time.mktime(days[0].timetuple()), everywhere=True)
     rows = []
     for day in days:
         waits, tally = report.days.get(day.isoformat(), (Waits(), Tally()))
@@ -149,10 +149,9 @@ def routes(desk: Desk) -> list[Route]:
         return Route(path, endpoint)
 
     def capture(request: Request) -> Response:
+        run, file = request.path_params["run"], request.query_params.get("file", "")
         with desk.session() as session:
-            png = reading.picture(
-                session, session.find(request.path_params["run"]), request.query_params.get("file", "")
-            )
+            png = reading.picture(session, session.records.runs[run], file) if run in session.records.runs else None
         return Response(png, 200 if png else 404, media_type="image/png")
 
     return [
