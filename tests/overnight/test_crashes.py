@@ -24,17 +24,34 @@ def test_every_fault_point_is_named_in_a_test():
 def test_one_ticket_is_killed_at_a_restart_after_an_undo_and_twice_as_it_lands(p):
     p.git("init", "-q", "--bare", "../remote.git")
     p.git("remote", "add", "origin", "../remote.git")
-    p.configure(builder=APPEND + "echo >> andon.yaml\n" + DONE, config={"push": {}})
+    p.configure(builder=f'{APPEND}[ "$ANDON_CALL" = 2 ] || echo >> andon.yaml\n{DONE}', config={"push": {}})
     p.run(exit=1)
     p.andon("run", "T1", env={"ANDON_DIE_AT": "launch.retired"}, exit=-9)
     p.andon("run", "T1", env={"ANDON_DIE_AT": "call.policed"}, exit=-9)
-    p.andon("resume", exit=3)
+    assert "which was undone: andon.yaml" in p.andon("resume", exit=1).stdout
+    p.andon("resume", "T1", exit=3)
     p.sign("T1", env={"ANDON_DIE_AT": "land.tidied"}, exit=-9)
     p.andon("merge", env={"ANDON_DIE_AT": "push.sent"}, exit=-9)
     p.andon("merge")
-    assert landed(p) == ["T1"] and p.read("T1.txt") == "builder 1\nbuilder 1"
+    assert landed(p) == ["T1"] and p.read("T1.txt") == "builder 1\nbuilder 1\nbuilder 2"
     assert p.git("diff", "--name-only", "main~", "origin/main") == "T1.txt"
     assert "Nothing waits" in p.andon("pending").stdout
+
+
+def test_a_secret_that_was_removed_just_before_a_crash_still_stops_the_run(p):
+    p.write({".env": "API_KEY=made-up-0001\n"})
+    p.configure(builder=f"base64 -w 9 .env > copy\n{DONE}", config={"sandbox": {"carry": [".env"]}})
+    p.run(env={"ANDON_DIE_AT": "call.policed"}, exit=-9)
+    assert "copy (a secret of .env)" in p.andon("resume", exit=1).stdout and p.states() == {"T1": "perimeter"}
+
+
+def test_a_hosts_trespass_stops_the_run_after_a_crash_too(p):
+    p.commit({"f.yaml": "steps: {a: {agent: host, prompt: By hand.}}"})
+    p.configure()
+    p.run("T1", "--flow", "f.yaml")
+    next(p.state.glob("runs/*/a.host/0/files/andon.yaml")).write_text("checks: none")
+    p.andon("answer", "T1", "{}", env={"ANDON_DIE_AT": "call.policed"}, exit=-9)
+    assert "undone: andon.yaml" in p.andon("resume", exit=1).stdout
 
 
 def test_a_git_that_outlives_andon_keeps_the_queue_from_rivals_until_it_has_landed(p):

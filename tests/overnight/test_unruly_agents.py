@@ -1,13 +1,17 @@
 """Scripts that misbehave, against this test's own files."""
 
+import base64
 import json
+from urllib.parse import quote
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from support.project import DONE, WRITE, report
 
 from andon.core.events import Site
 from andon.core.settings import SandboxSettings, Settings
-from andon.steps.secrets import carried_by
+from andon.steps.secrets import STAND_IN, carried_by, without
 
 KEY = "A1" * 30
 
@@ -27,6 +31,27 @@ def test_what_counts_as_a_secret(tmp_path, text, secrets):
     (tmp_path / "carried").write_bytes(text.encode())
     site = Site(str(tmp_path), "main", Settings(sandbox=SandboxSettings(carry=("carried",))))
     assert carried_by(site) == {secret.encode(): "carried" for secret in secrets}
+
+
+ENCODERS = [
+    base64.b64encode,
+    base64.urlsafe_b64encode,
+    base64.encodebytes,
+    base64.b16encode,
+    lambda text: text.hex(" ").encode(),
+    lambda text: quote(text).encode(),
+    lambda text: quote(text, "").encode(),
+    lambda text: "".join(f"%{byte:02X}" for byte in text).encode(),
+]
+
+
+@settings(max_examples=30, derandomize=True, deadline=None, database=None)
+@given(st.text("ab19+/?~@é", min_size=8, max_size=70), st.text("XY=\n", max_size=60), st.text("XY=\n", max_size=3))
+def test_an_encoded_secret_is_removed_wherever_it_starts_and_other_text_is_not(secret, before, after):
+    for encode in ENCODERS:
+        assert STAND_IN in without(encode(f"{before}{secret}{after}".encode()), [secret.encode()])
+        honest = encode(f"{before}{secret[:4]}Z{secret[5:]}"[: len(before) + 8].encode())
+        assert without(honest, [secret.encode()]) == honest
 
 
 def test_a_carried_secret_reaches_no_commit_and_the_work_around_it_stays(p):

@@ -19,6 +19,7 @@ from andon.core.text import one_line
 from andon.core.units import Usage
 from andon.environment.errors import DependencyError
 from andon.git.floods import left_out_of
+from andon.git.workspace import advance
 from andon.remote import connection, consent, files, packs
 from andon.remote.messages import (
     Answer,
@@ -202,7 +203,8 @@ class Turn:
             if span.tip != (start := request.change[name].tip):
                 store = self._shop.checkouts[request.sites[name].root].store
                 # The coordinator does not know this worker's secrets, and must not come to.
-                span, leaks = await blocking(cleansed, store, request, name, span)
+                tip, leaks = await blocking(cleansed, store, request, name, span.tip)
+                span = replace(span, tip=await blocking(advance, store, request.branch, span.tip, tip))
                 answer.leaks += leaks
                 if (pack := await blocking(packs.pack, store, [span.tip.commit], [start.commit])) is None:
                     where = f"It is on the branch {request.branch} of {store.repository.root}"

@@ -72,7 +72,7 @@ async def abandon(shop: Workshop, request: Request) -> Result:
         # A server that is gone for good must not keep a run from being ended.
         with suppress(AndonError):
             await workers.call(request, recalls=True)
-    if request.step.is_call:
+    if request.step.agent:
         return await agent.conclude(shop, request, None, await agent.salvage(shop, request))
     if request.step.commits:
         from andon.steps.action import policed

@@ -1,10 +1,11 @@
 """What a writer may not change, and undoing it."""
 
+import json
 from collections.abc import Sequence
 
 from msgspec import Struct
 
-from andon.core.change import HOME, Change, Edit, Span, is_a_rule, is_within, shown_path
+from andon.core.change import HOME, Change, Edit, Snapshot, Span, is_a_rule, is_within, shown_path
 from andon.core.requests import Request
 from andon.core.seal import SHEET, SPECS, Seal
 from andon.git.floods import left_out_of
@@ -13,63 +14,63 @@ from andon.git.trees import GITLINK
 from andon.git.workspace import advance
 from andon.steps import secrets
 from andon.steps.workshop import Workshop
+from andon.system.files import write_atomically
 
 
 class Policed(Struct):
     change: Change
     seal: Seal | None
-    trespasses: list[str] = []
-    breaches: list[str] = []
+    trespasses: list[str]
+    breaches: list[str]
     """Of the seal."""
-    flood: str = ""
+    flood: str
     """What was too large to commit."""
 
 
 def undo_trespasses(shop: Workshop, request: Request, change: Change) -> Policed:
     """In a commit of its own, so that the branch's history still has what was written."""
-    found = Policed(dict(change), request.seal)
+    # A branch that is mended shows no fault, so after a crash only this file can tell of one.
+    record = shop.folder(request.run, request.address) / "undone.json"
+    trespasses, breached, floods = json.loads(record.read_bytes() if record.exists() else "[[], [], []]")
+    change, seal = dict(change), request.seal
     for name, span in change.items():
-        checkout = shop.checkouts[request.sites[name].root]
-        if span.tip != request.change[name].tip:
-            message = checkout.repository.message(span.tip.commit)
-            found.flood += left_out_of(message)
-            found.trespasses += secrets.removed_by(message)
-        span, leaks = cleansed(checkout.store, request, name, span)
-        found.change[name], found.trespasses = span, found.trespasses + leaks
-        edits = checkout.store.edits(request.change[name].tip.tree, span.tip.tree)
+        if span.tip == request.change[name].tip:
+            continue
+        store = shop.store(request.sites, name)
+        message = store.repository.message(span.tip.commit)
+        tip, leaks = cleansed(store, request, name, span.tip)
+        edits = store.edits(request.change[name].tip.tree, tip.tree)
         # Workspaces hold raw blobs. Stored without its filter, a secret would be in the clear and a large file inline.
-        filtered = checkout.repository.filtered([edit.path for edit in edits if edit.new])
-        allowed = _allowed(checkout.store, request, edits).difference(filtered)
-        if request.is_confined:
-            from andon.steps.confinement import Confinement
-
-            confinement = Confinement(request)
-            allowed &= {edit.path for edit in edits if name == HOME and confinement.allows(edit, checkout.store)}
-        outside = [edit for edit in edits if edit.path not in allowed]
-        found.trespasses += [
-            shown_path(name, edit.path) + " (under a git filter)" * (edit.path in filtered) for edit in outside
-        ]
+        filtered = store.repository.filtered([edit.path for edit in edits if edit.new])
+        allowed = _allowed(store, request, name, edits).difference(filtered)
+        outside, broken = [edit for edit in edits if edit.path not in allowed], list[Edit]()
         if request.seal and name == HOME:
             from andon.steps.tdd.sealing import breaches
 
-            inside = [edit for edit in edits if edit.path in allowed]
-            broken, found.seal = breaches(checkout.store, request, request.seal, inside)
-            found.breaches, outside = [shown_path(name, edit.path) for edit in broken], outside + broken
-        if outside:
-            tree = checkout.store.without(span.tip.tree, outside)
-            tip = checkout.store.commit(tree, [span.tip.commit], "Undo what was written outside the perimeter")
-            found.change[name] = Span(span.start, advance(checkout.store, request.branch, span.tip, tip))
-    return found
+            broken, seal = breaches(store, request, request.seal, [edit for edit in edits if edit.path in allowed])
+        strays = (shown_path(name, edit.path) + " (under a git filter)" * (edit.path in filtered) for edit in outside)
+        trespasses += [*secrets.removed_by(message), *leaks, *strays]
+        breached += [shown_path(name, edit.path) for edit in broken]
+        floods.append(left_out_of(message))
+        if outside or broken:
+            tree = store.without(tip.tree, outside + broken)
+            tip = store.commit(tree, [tip.commit], "Undo what was written outside the perimeter")
+        if tip != span.tip:
+            record.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(record, json.dumps([trespasses, breached, floods]).encode())
+            change[name] = Span(span.start, advance(store, request.branch, span.tip, tip))
+    trespasses, breached, floods = (list(dict.fromkeys(each)) for each in (trespasses, breached, floods))
+    return Policed(change, seal, trespasses, breached, "".join(floods))
 
 
-def cleansed(store: Store, request: Request, name: str, span: Span) -> tuple[Span, list[str]]:
-    """Without carried secrets, and with the line endings that git would store. It replaces the call's commit."""
-    before, carried = request.change[name].tip, secrets.carried_by(request.sites[name])
+def cleansed(store: Store, request: Request, name: str, tip: Snapshot) -> tuple[Snapshot, list[str]]:
+    """A commit to replace the call's: without carried secrets, and with the line endings that git would store."""
+    before, carried = request.change[name], secrets.carried_by(request.sites[name])
     rewritten, leaks = [], []
-    for edit in store.edits(before.tree, span.tip.tree):
+    for edit in store.edits(before.tip.tree, tip.tree):
         if edit.new and edit.new_mode != GITLINK:
             written = store.read([edit.new])[edit.new]
-            leaked = secrets.leaked_in(written, carried, store, span.start.tree)
+            leaked = secrets.leaked_in(written, carried, store, before.start.tree)
             content = secrets.without(written, leaked)
             if b"\r\n" in content and store.repository.is_stored_with_lf(edit.path):
                 content = content.replace(b"\r\n", b"\n")
@@ -77,13 +78,12 @@ def cleansed(store: Store, request: Request, name: str, span: Span) -> tuple[Spa
                 rewritten.append(Edit(edit.path, store.write(content), edit.new, edit.new_mode, edit.new_mode))
             leaks += [f"{shown_path(name, edit.path)} (a secret of {carried[each]})" for each in leaked[:1]]
     if not rewritten:
-        return span, []
-    tree = store.without(span.tip.tree, rewritten)
-    tip = store.commit(tree, [before.commit], store.repository.message(span.tip.commit).strip())
-    return Span(span.start, advance(store, request.branch, span.tip, tip)), leaks
+        return tip, []
+    message = store.repository.message(tip.commit).strip()
+    return store.commit(store.without(tip.tree, rewritten), [before.tip.commit], message), leaks
 
 
-def _allowed(store: Store, request: Request, edits: Sequence[Edit]) -> set[str]:
+def _allowed(store: Store, request: Request, name: str, edits: Sequence[Edit]) -> set[str]:
     patterns = [f"{SPECS}/*" if pattern == SHEET else pattern for pattern in request.step.writes]
     allowed = {edit.path for edit in edits if is_within(patterns, edit.path)}
     if request.step.is_tester:
@@ -91,4 +91,9 @@ def _allowed(store: Store, request: Request, edits: Sequence[Edit]) -> set[str]:
 
         code = {edit.path for edit in Sides(edits, store.read, request.settings).code}
         allowed |= {edit.path for edit in edits if edit.path not in code and not is_a_rule(edit.path)}
+    if request.is_confined:
+        from andon.steps.confinement import Confinement
+
+        confinement = Confinement(request)
+        allowed &= {edit.path for edit in edits if name == HOME and confinement.allows(edit, store)}
     return allowed

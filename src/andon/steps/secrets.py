@@ -1,13 +1,16 @@
 """The secrets that a project lets into its sandbox, which must not come out again in a commit or a report.
 
-This stops a slip. An agent that encodes a secret gets it past.
+This stops a slip, and the usual encodings. An agent that means to hide a secret gets it past.
 """
 
+import base64
 import itertools
 import re
 from collections.abc import Collection, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 import msgspec
 
@@ -75,14 +78,35 @@ def _within(text: bytes) -> Iterator[bytes]:
 
 def leaked_in(content: bytes, secrets: dict[bytes, str], store: Store, start: str) -> list[bytes]:
     """What the tree `start` holds already, as in a .env.example, is known to all."""
-    found = (secret for secret in secrets if secret in content)
-    return [each for each in found if store.git.run("grep", "-qFf", "-", start, stdin=each).returncode]
+    found = {secret: b"\n".join([secret, *forms]) for secret, forms in _found_in(content, secrets)}
+    return [each for each in found if store.git.run("grep", "-qFf", "-", start, stdin=found[each]).returncode]
 
 
-def without(content: bytes, secrets: list[bytes]) -> bytes:
-    for secret in secrets:
-        content = content.replace(secret, STAND_IN)
+def without(content: bytes, secrets: Collection[bytes], stand_in: bytes = STAND_IN) -> bytes:
+    """With no `stand_in`, stars keep its length."""
+    for secret, forms in _found_in(content, secrets):
+        for form in forms:
+            spread = rb"\s*".join(re.escape(bytes([byte])) for byte in form)
+            content = re.sub(spread, lambda found: stand_in or b"*" * len(found[0]), content)
+        content = content.replace(secret, stand_in or b"*" * len(secret))
     return content
+
+
+def _found_in(content: bytes, secrets: Collection[bytes]) -> list[tuple[bytes, list[bytes]]]:
+    """Each that is there, with those of its encodings that are. An encoder wraps its lines, or spaces its bytes."""
+    joined = content.translate(None, b" \t\r\n") if secrets else b""
+    encoded = ((secret, [form for form in _encodings(secret) if form in joined]) for secret in secrets)
+    return [(secret, forms) for secret, forms in encoded if forms or secret in content]
+
+
+@cache
+def _encodings(secret: bytes) -> list[bytes]:
+    texts = [spell(text) for text in (secret.hex(), f"%{secret.hex('%')}") for spell in (str.lower, str.upper)]
+    forms = [text.encode() for text in (*texts, *(quote(secret, safe) for safe in ("", "/", "!*'()")))]
+    # In base64 it is spelt in three ways, by where it starts. The letters at its ends depend on its neighbours.
+    for shift, encode in itertools.product(range(3), (base64.b64encode, base64.urlsafe_b64encode)):
+        forms.append(encode(bytes(shift) + secret)[(shift * 4 + 2) // 3 : (shift + len(secret)) * 4 // 3])
+    return [form for form in dict.fromkeys(forms) if form != secret]
 
 
 def note_of_removal(leaks: list[str]) -> str:
@@ -113,9 +137,7 @@ def hidden_in(message: T, secrets: Collection[bytes]) -> T:
 
 def _hidden(content: bytes, secrets: list[bytes], stand_in: bytes = b"") -> bytes:
     """With what is left of a secret where a text was shortened: its start before a cut, or its end after one."""
-    for secret in secrets:
-        content = content.replace(secret, stand_in or b"*" * len(secret))
-    parts = content.split(_CUT)
+    parts = without(content, secrets, stand_in).split(_CUT)
     for at, secret in itertools.product(range(len(parts)), secrets):
         if size := _overlap(secret, parts[at], _SHORTEST):
             parts[at] = (stand_in or b"*" * size) + parts[at][size:]
