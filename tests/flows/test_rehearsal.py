@@ -75,3 +75,11 @@ def test_by_default_outputs_fit_and_writers_keep_to_their_paths(p):
 def test_a_faulty_script_is_refused(p, script, said):
     p.configure()
     assert said in rehearse(p, "change", script, exit=2)
+
+
+def test_it_sends_the_user_no_notice(p):
+    p.configure()
+    (settings := p.home / "settings.yaml").write_text("notices: {command: 'true'}")
+    env = {"ANDON_SETTINGS": str(settings), "PYTHONPROFILEIMPORTTIME": "1"}
+    imported = p.andon("flow", "run", "change", "--rehearse", env=env).stderr
+    assert "andon.steps.observe" in imported and "andon.notices" not in imported

@@ -17,7 +17,6 @@ from andon.core.standing import Standing
 from andon.core.stops import exit_code
 from andon.core.wave import Wave
 from andon.engine.crew import Crew
-from andon.engine.engine import Engine
 from andon.engine.plan_hooks import telling
 from andon.system.awake import staying_awake
 
@@ -40,7 +39,7 @@ def drive(session: Session, work: Callable[[Crew], Awaitable[None]], about: Coll
     If `about` names runs, the exit code is theirs alone, whatever became of others that the queue took along.
     """
     refuse_inside_call()
-    crew = Crew(Engine(session.records, session.checkouts, session.observer))
+    crew = Crew(session.engine())
     wave, was_interrupted = asyncio.run(_with_workers(session, crew, work))
     records = session.records
     # A grant's key must not outlast it, even if no run asks for the grant again.

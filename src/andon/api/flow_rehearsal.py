@@ -19,6 +19,7 @@ from andon.api.session import Session
 from andon.core.flow import Flow, Step
 from andon.core.seal import SHEET, SPECS
 from andon.core.settings import AgentSettings
+from andon.core.user_settings import UserSettings
 from andon.core.wave import Overrides
 from andon.git.repository import Repository
 from andon.git.understudy import Understudy
@@ -42,6 +43,8 @@ def throw_away_state() -> Iterator[Path]:
 
 def rehearse(session: Session, overrides: Overrides, request: str | None, script_file: Path | None) -> Outcome:
     """`session` is a new one, on a `throw_away_state`."""
+    # Neither the user's notices nor their workers have any part in it.
+    session.user_settings = UserSettings(signing_key="none")
     real = Repository.find(session.folder)
     settings = read_settings(real.root, overrides.config)[0]
     session.checkouts.add(Understudy(real, base_branch(real, settings), session.state / "clone.git"))
@@ -54,7 +57,6 @@ def rehearse(session: Session, overrides: Overrides, request: str | None, script
     config.write_text(yaml.safe_dump(msgspec.to_builtins(stand_ins), sort_keys=False), encoding="utf-8")
     # With an id of its own it is no ticket of the plan, and so reaches no other repository.
     overrides = replace(overrides, config=str(config))
-    overrides = replace(overrides, temporal="none")
     outcome = starting.run(session, request or flows.purpose(flow), name=TICKET, overrides=overrides)
     return _answer_all(session, outcome, script)
 

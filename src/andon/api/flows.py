@@ -79,7 +79,7 @@ def name_of_open_run(session: Session, *, or_last: bool = False) -> str:
     """For a command that was given no id."""
     standings = session.standings()
     found = [each for each in standings if each.state not in ENDED] or standings[-1:] * or_last
-    names = [session.name(each.project, each.ticket) for each in found]
+    names = [session.name_of(each) for each in found]
     if not names:
         raise UsageError("No run is open.", "Start one: andon flow run NAME")
     if len(names) > 1:

@@ -4,6 +4,7 @@ A front lists `items`, opens one with `dossier`, and calls `reading.mark_shown` 
 calls `sign`, `revise`, `reject` or `answer` of `api.signing` with the item's `id`, and `land` for the batch.
 """
 
+import shlex
 from typing import Literal
 
 from msgspec import Struct
@@ -68,7 +69,7 @@ def items(session: Session) -> list[Item]:
     """What can be signed comes first, then what asks or is stuck; within each, the oldest first."""
     interrupted = [each for each in session.records.unsettled() if each.state == "interrupted"]
     found = [
-        Item(each.run, session.name(each.project, each.ticket), _kind(each), each)
+        Item(each.run, session.name_of(each), _kind(each), each)
         for each in (*status.pending(session, everywhere=True), *interrupted)
     ]
     return sorted(found, key=lambda item: _ORDER.index(item.kind))
@@ -77,18 +78,23 @@ def items(session: Session) -> list[Item]:
 def dossier(session: Session, ticket: str) -> Dossier:
     """Of any run, whether or not it waits. It records nothing."""
     reading = read(session, ticket)
-    run, is_edited = reading.run, reading.fingerprint != reading.run.fingerprint
-    command = (status.resume_command if is_edited else status.next_step)(session, reading.standing)
+    run = reading.run
     return Dossier(
-        session.name(run.project, run.ticket.id),
+        session.name_of(run),
         reading,
         told := sections(reading),
         files_of(session.checkouts, run.sites, reading.content),
         by_file(told),
         _revision(session, reading),
-        (*_ways_on(reading.standing, command), *_actions(reading.standing, is_edited)),
-        command,
+        *choices(session, reading),
     )
+
+
+def choices(session: Session, reading: Reading) -> tuple[tuple[Action, ...], str | None]:
+    """What is worth offering, and the command that moves the run on."""
+    standing, name = reading.standing, shlex.quote(session.name_of(reading.run))
+    command = f"andon resume {name}" if reading.is_edited else status.next_step(session, standing)
+    return (*_ways_on(standing, command), *_actions(standing, reading.is_edited)), command
 
 
 def _kind(standing: Standing) -> Kind:

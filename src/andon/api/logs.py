@@ -22,7 +22,7 @@ def of_attempt(session: Session, run: Run, attempt: Attempt) -> dict[str, str]:
 
 
 def of_wave(session: Session, wave: Wave) -> str:
-    return _tail(session.state / "waves" / f"{wave.id}.log", _LONGEST)
+    return _tail(session.wave_log(wave.id), _LONGEST)
 
 
 def last_line(session: Session, run: Run, attempt: Attempt) -> str:
@@ -32,7 +32,7 @@ def last_line(session: Session, run: Run, attempt: Attempt) -> str:
 
 
 def _folder(session: Session, run: Run, attempt: Attempt) -> Path:
-    return session.state / "runs" / run.id / str(attempt.address)
+    return session.folder_of(run) / str(attempt.address)
 
 
 def _tail(path: Path, size: int) -> str:

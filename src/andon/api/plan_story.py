@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
+
+from msgspec import Struct
 
 from andon.api.planning import Planned, Row, base_of, find, missing_repos, rows
 from andon.api.session import Session
@@ -19,16 +20,14 @@ from andon.project.plan.commits import Commit, commits_of
 from andon.project.plan.entry import Entry
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     day: str
     by: str
     verdict: str
     text: str = ""
 
 
-@dataclass(frozen=True)
-class Story:
+class Story(Struct, frozen=True):
     row: Row
     notes: list[Note]
     """The plan's, which have no author, then the journal's."""

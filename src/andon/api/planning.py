@@ -4,11 +4,12 @@ import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from andon.api.session import Session, on_behalf_of, refuse_inside_call
+from msgspec import Struct
+
+from andon.api.session import Session, full_name, id_in, on_behalf_of, refuse_inside_call
 from andon.api.status import next_step
 from andon.core.draw import Backlog
 from andon.core.errors import UsageError
@@ -20,13 +21,11 @@ from andon.project.config import read_settings
 from andon.project.plan import Plan, building_trees, current_plan, no_such_ticket, plan_path
 from andon.project.plan.writing import Draft, Fields
 from andon.project.survey import base_branch
-from andon.project.workplace import find_projects
 
 _ENDED = ("done", "dropped")
 
 
-@dataclass(frozen=True)
-class Planned:
+class Planned(Struct, frozen=True):
     """One project's plan, and how far it has come."""
 
     project: str
@@ -49,7 +48,7 @@ class Row(NamedTuple):
 
 def plans(session: Session) -> list[Planned]:
     """This project's, or those of the projects under this folder."""
-    return [_planned(session, project) for project in _projects(session)]
+    return [_planned(session, project) for project in session.projects()]
 
 
 def rows(session: Session, planned: Planned) -> Iterator[Row]:
@@ -131,10 +130,6 @@ def note(session: Session, name: str, text: str, *, author: str | None = None) -
     session.records.add_note(planned.project, ticket.id, Note(text.strip(), by))
 
 
-def _projects(session: Session) -> list[str]:
-    return [session.project] if session.is_in_project else find_projects(session.folder)
-
-
 def base_of(settings: Settings) -> str:
     """Unlike a run, a look at the plan needs no branch to land on."""
     return f"refs/heads/{settings.base}" if settings.base else "HEAD"
@@ -160,9 +155,10 @@ def _planned(session: Session, project: str, named: Collection[str] = ()) -> Pla
 
 def _locate(session: Session, name: str) -> tuple[str, str]:
     """The project that `id` or `project:id` lies in, and the id."""
-    projects, (prefix, _, rest) = _projects(session), name.partition(":")
-    if named := [project for project in projects if rest and Path(project).name == prefix]:
-        return named[0], rest
+    projects = session.projects()
+    for project in projects:
+        if ticket := id_in(project, name):
+            return project, ticket
     if len(projects) > 1:
         holding = [
             project
@@ -172,7 +168,7 @@ def _locate(session: Session, name: str) -> tuple[str, str]:
         if not holding:
             raise UsageError(f"No plan here has a ticket '{name}'.", "andon plan --all lists them.")
         if len(holding) > 1:
-            raise UsageError(f"{name} is a ticket of several projects.", f"Write {Path(holding[0]).name}:{name}.")
+            raise UsageError(f"{name} is a ticket of several projects.", f"Write {full_name(holding[0], name)}.")
         return holding[0], name
     return projects[0], name
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 from andon.api.proofs import proofs_of
 from andon.api.session import Session, in_agent_shell
 from andon.api.shown import shown_outputs
-from andon.api.status import summarise
+from andon.api.status import standing_now, summarise
 from andon.core.change import HOME, Change, fingerprint
 from andon.core.events import Shown
 from andon.core.evidence import cautions, current_captures, current_review, write_up
@@ -38,10 +38,9 @@ class Reading(Struct, frozen=True):
     captures: tuple[Capture, ...]
     """The mockup's, and the app's on this content. `picture` gives each one's PNG."""
 
-
-def standing_now(session: Session, run: Run) -> Standing:
-    latest = session.records.standing(run.project, run.ticket.id)
-    return latest if latest and latest.run == run.id else Standing.of(run)
+    @property
+    def is_edited(self) -> bool:
+        return self.fingerprint != self.run.fingerprint
 
 
 def read(session: Session, ticket: str) -> Reading:
@@ -49,14 +48,14 @@ def read(session: Session, ticket: str) -> Reading:
     standing = standing_now(session, run)
     is_settled = standing.state not in (*ENDED, "queued", "running", "interrupted") and not run.live
     change = on_branch(session.checkouts, run) if is_settled else run.change
-    outlined, folder = outline(session.checkouts, run.sites, change), session.state / "runs" / run.id
+    outlined, folder = outline(session.checkouts, run.sites, change), session.folder_of(run)
     return Reading(run, standing, fingerprint(change), outlined, change, folder, current_captures(run))
 
 
 def picture(session: Session, run: Run, file: str) -> bytes | None:
     """None unless it is one of the run's captures, and has not been pruned."""
     is_known = any(each.file == file for each in current_captures(run))
-    return read_untrusted(session.state / "runs" / run.id, file, _LARGEST_PICTURE) if is_known else None
+    return read_untrusted(session.folder_of(run), file, _LARGEST_PICTURE) if is_known else None
 
 
 def mark_shown(session: Session, reading: Reading) -> None:

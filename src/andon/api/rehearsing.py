@@ -1,27 +1,28 @@
 """Dry runs: what would happen, with nothing started and nothing recorded."""
 
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from andon.api.session import Session
-from andon.api.starting import WaveOptions, backlogs_of, plan_wave, read_bases, ticket_for, working_in
+from andon.api.starting import Prepared, WaveOptions, plan_wave
 from andon.api.status import grants_of
 from andon.core import budgets
 from andon.core.decide import tune
 from andon.core.errors import UsageError
-from andon.core.events import Started, StepStarted
-from andon.core.flow import Flow, Tuning
+from andon.core.events import Site, Started, StepStarted
+from andon.core.flow import Flow
 from andon.core.frames import Visit
 from andon.core.grants import Grant
 from andon.core.rehearsal import Rehearsal, rehearse
 from andon.core.requests import Request, request_for
 from andon.core.results import Address
 from andon.core.run import Run
+from andon.core.settings import Settings
 from andon.core.ticket import Ticket
-from andon.core.wave import Overrides, Pick, Wave
+from andon.core.wave import Pick, Wave
 from andon.engine.engine import Engine
 from andon.engine.granting import awaiting_wave
 from andon.engine.preflight import Preflight, probe
@@ -30,8 +31,7 @@ from andon.steps.agent import describe_call, time_limit
 from andon.steps.brief import brief
 
 
-@dataclass(frozen=True)
-class PlannedCall:
+class PlannedCall(Struct, frozen=True):
     step: str
     role: str
     model: str
@@ -41,28 +41,24 @@ class PlannedCall:
     brief: str
 
 
-@dataclass(frozen=True)
-class PlannedRun:
+class PlannedRun(Struct, frozen=True):
     run: Run
     facts: list[tuple[str, str]]
     calls: list[PlannedCall]
 
 
-def rehearse_run(
-    session: Session, request: str, name: str | None, overrides: Overrides, components: Sequence[str] = ()
-) -> PlannedRun:
-    project, engine = session.project, Engine(session.records, session.checkouts, session.observer)
-    bases = read_bases(session, [project], overrides.config)
-    backlog = backlogs_of(session, bases, overrides.config, [request] * (name is None), only_named=True).backlog(
-        project
-    )
-    ticket, model = ticket_for(session, request, name, backlog)
-    ticket = working_in(ticket, components)
-    rules, sites = Preflight(engine, bases, overrides).survey(project, ticket)
-    change = engine.unchanged(sites)
-    writer = Tuning(model or overrides.writer.model, overrides.writer.effort)
-    branch, budget = ticket_branch(ticket.id), budgets.for_ticket(ticket)
-    started = Started(ticket, "", rules.flow, sites, branch, change, budget, writer=writer)
+class PlannedWave(Struct, frozen=True):
+    played: Rehearsal
+    grants: list[Grant]
+    server: str
+    """That of the workers who would make its calls and run its checks, if it has any."""
+
+
+def rehearse_run(session: Session, ready: Prepared) -> PlannedRun:
+    engine, ticket, overrides = session.engine(), ready.ticket, ready.overrides
+    rules, sites = Preflight(engine, ready.bases, overrides).survey(session.project, ticket)
+    branch, budget = ticket_branch(ticket.id), overrides.ticket_budget or budgets.for_ticket(ticket)
+    started = Started(ticket, "", rules.flow, sites, branch, engine.unchanged(sites), budget, writer=overrides.writer)
     return PlannedRun(Run("dry-run", started, 0), probe(engine, sites, rules.flow), list(_calls(engine, started, "")))
 
 
@@ -85,11 +81,10 @@ def _planned(engine: Engine, path: str, request: Request) -> PlannedCall:
     return PlannedCall(path, call.role, model, call.effort, time_limit(request), agent.command_line(call), text)
 
 
-def rehearse_wave(session: Session, options: WaveOptions) -> tuple[Rehearsal, list[Grant]]:
-    """With the grants that would apply."""
+def rehearse_wave(session: Session, options: WaveOptions) -> PlannedWave:
     started, backlogs = plan_wave(session, options)
     wave, current = Wave("dry-run", started, time.time()), backlogs.all()
-    engine = Engine(session.records, session.checkouts, session.observer)
+    engine = session.engine()
     preflight = Preflight(engine, started.bases, started.overrides)
 
     def surveyed(project: str, ticket: Ticket) -> Ticket:
@@ -105,4 +100,5 @@ def rehearse_wave(session: Session, options: WaveOptions) -> tuple[Rehearsal, li
     for project, backlog in current.items():
         backlog.tickets = {name: surveyed(project, ticket) for name, ticket in backlog.tickets.items()}
     grants = [*awaiting_wave(session.records, list(started.bases)), *grants_of(session, wave)]
-    return rehearse(wave, current, time.time()), list(dict.fromkeys(grants))
+    server = engine.temporal(Site("", "", Settings(), temporal=started.overrides.temporal))
+    return PlannedWave(rehearse(wave, current, time.time()), list(dict.fromkeys(grants)), server)

@@ -25,7 +25,6 @@ from andon.core.stops import Stop, next_command
 from andon.core.units import Budget, Usage, format_tokens
 from andon.core.upkeep import goes_on_with
 from andon.core.wave import Pick, Wave, WaveResumed
-from andon.engine.backlogs import Backlogs
 from andon.engine.branches import require_free
 from andon.engine.crew import Crew
 from andon.engine.preflight import Preflight, probe
@@ -164,10 +163,8 @@ def _limits(session: Session, run: Run) -> dict[str, SandboxSettings]:
 def _driver(session: Session, crew: Crew, wave: Wave, draws: bool) -> WaveDriver:
     """Reads the plans, so that a broken one is refused before anything is written."""
     bases, overrides = wave.started.bases, wave.started.overrides
-    named, only_named = [each.pick for each in wave.started.named], not (wave.has_plan or draws)
-    backlogs = Backlogs(
-        session.records, session.checkouts, session.observer, bases, overrides.config, named, only_named
-    )
+    named = [each.pick for each in wave.started.named]
+    backlogs = session.backlogs(bases, overrides.config, named, only_named=not (wave.has_plan or draws))
     backlogs.all()
     return WaveDriver(crew, wave.id, Preflight(crew.engine, bases, overrides), backlogs)
 
@@ -199,7 +196,7 @@ def _find(session: Session, name: str) -> Run:
         return session.find(name)
     except UsageError:
         dropped = (pick for wave in session.records.all_waves() for pick in wave.dropped)
-        if any(session.name(pick.project, pick.ticket) == name for pick in dropped):
+        if any(session.name_of(pick) == name for pick in dropped):
             remedy = f"To start it: andon wave {shlex.quote(name)}"
             raise UsageError(f"{name} was dropped before it started.", remedy) from None
         raise
@@ -266,7 +263,7 @@ def _require_funds(
     """No run can go on. That is a refusal, unless the wave can pay for a draw or has nothing left to do."""
     if not (led and led.has_plan):
         for run, stop in unpaid.items():
-            step = next_command(session.name(run.project, run.ticket.id), "paused", stop)
+            step = next_command(session.name_of(run), "paused", stop)
             raise OutOfBudget(f"Nothing was resumed. {stop.detail}", f"To go on: {step}")
     elif short := led.shortfall(session.records.spent(led.id), ceilings[led.id]):
         runs = session.records.in_wave(led.id)

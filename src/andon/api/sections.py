@@ -129,7 +129,7 @@ def claimed(run: Run) -> Iterator[Remark]:
 
 
 def _flags(reading: Reading) -> Iterator[Remark]:
-    if reading.fingerprint != reading.run.fingerprint:
+    if reading.is_edited:
         yield Remark("The branch was changed by hand. The evidence below is for what it was before.", "edited", "bad")
     for flag in reading.change.flags:
         path = visible(flag.path, keep="")

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shlex
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -12,6 +13,7 @@ from andon.core.errors import ForAHuman, Refusal, UsageError
 from andon.core.events import Answered
 from andon.core.run import Run
 from andon.core.standing import Standing
+from andon.core.wave import Pick, Wave
 from andon.engine.observer import Observer
 from andon.engine.records import Records, state_folder
 from andon.git.checkout import Checkouts
@@ -21,6 +23,8 @@ from andon.system.places import user_settings_file
 
 if TYPE_CHECKING:
     from andon.core.user_settings import UserSettings
+    from andon.engine.backlogs import Backlogs
+    from andon.engine.engine import Engine
     from andon.git.ssh_keys import Key
 
 ANY_AGENT = "AI_AGENT"
@@ -42,6 +46,16 @@ def on_behalf_of(user: str) -> str:
 def refuse_inside_call() -> None:
     if os.environ.get("ANDON_ROLE"):
         raise Refusal("An agent call cannot do this.", "Say what you need in your report.")
+
+
+def full_name(project: str, ticket: str) -> str:
+    """How a ticket is named from outside its project."""
+    return f"{Path(project).name}:{ticket}"
+
+
+def id_in(project: str, name: str) -> str:
+    """Empty unless `name` is a `full_name` of that project's."""
+    return ticket if (ticket := name.removeprefix(full_name(project, ""))) != name else ""
 
 
 class Session:
@@ -89,6 +103,37 @@ class Session:
         except UsageError:
             return False
 
+    def projects(self, priority: Sequence[str] = ()) -> list[str]:
+        """Where work started here goes: the project around the folder, or else those below it that have a plan."""
+        if self.is_in_project:
+            return [self.project]
+        from andon.project.workplace import find_projects
+
+        return find_projects(self.folder, priority)
+
+    def engine(self) -> "Engine":
+        """A new one each time, since its locks belong to one event loop."""
+        from andon.engine.engine import Engine
+
+        return Engine(self.records, self.checkouts, self.observer)
+
+    def backlogs(
+        self, bases: Mapping[str, str], config: str | None, named: Collection[Pick] = (), *, only_named: bool = False
+    ) -> "Backlogs":
+        from andon.engine.backlogs import Backlogs
+
+        return Backlogs(self.records, self.checkouts, self.observer, bases, config, named, only_named)
+
+    def folder_of(self, run: Run) -> Path:
+        """Where its briefs, logs and captures are kept."""
+        return self.state / "runs" / run.id
+
+    def wave_log(self, wave: str) -> Path:
+        return self.state / "waves" / f"{wave}.log"
+
+    def sees(self, wave: Wave) -> bool:
+        return any(map(self.has_in_view, wave.started.bases))
+
     def has_in_view(self, project: str) -> bool:
         """Within a repository, all its worktrees. Elsewhere the projects below the folder, or all if there is none."""
         return project in self._projects_in_view
@@ -107,7 +152,10 @@ class Session:
 
     def name(self, project: str, ticket: str) -> str:
         """As it must be typed from here."""
-        return ticket if self.is_in_project and project == self.project else f"{Path(project).name}:{ticket}"
+        return ticket if self.is_in_project and project == self.project else full_name(project, ticket)
+
+    def name_of(self, each: Run | Standing | Pick) -> str:
+        return self.name(each.project, each.ticket.id if isinstance(each, Run) else each.ticket)
 
     def find(self, name: str) -> Run:
         """The latest run of `id` or `project:id`, or the run whose own id that is."""
@@ -116,23 +164,21 @@ class Session:
         if name in self.records.runs:
             return self.records.runs[name]
         everywhere = self.records.standings()
-        found = [each for each in everywhere if f"{Path(each.project).name}:{each.ticket}" == name]
+        found = [each for each in everywhere if full_name(each.project, each.ticket) == name]
         found = found or [each for each in everywhere if each.ticket == name and self.has_in_view(each.project)]
         found = [each for each in found if self.has_in_view(each.project)] or found
         if len(found) == 1:
             return self.records.runs[found[0].run]
         if found:
             places = ", ".join(each.project for each in found)
-            full = {f"{Path(each.project).name}:{each.ticket}" for each in found}
+            full = {full_name(each.project, each.ticket) for each in found}
             remedy = (
                 f"Write {' or '.join(sorted(full))}." if len(full) == len(found) else "Go into the one that you mean."
             )
             raise UsageError(f"{name} names a ticket in several projects: {places}.", remedy)
         from difflib import get_close_matches
 
-        names = {
-            self.name(each.project, each.ticket).lower(): self.name(each.project, each.ticket) for each in everywhere
-        }
+        names = {known.lower(): known for known in map(self.name_of, everywhere)}
         nearest = "".join(f"Did you mean {names[near]}? " for near in get_close_matches(name.lower(), names, 1))
         raise UsageError(f"No run has the id '{name}'.", f"{nearest}andon status lists them.")
 
@@ -140,7 +186,7 @@ class Session:
         """A coding agent may relay an answer, but consent is a human's to type."""
         answered = gate.answer(run, text, on_behalf_of(by))
         if answered.outcome == "accepted" and in_agent_shell():
-            words = f"andon answer {shlex.quote(self.name(run.project, run.ticket.id))} approve"
+            words = f"andon answer {shlex.quote(self.name_of(run))} approve"
             raise ForAHuman("A coding agent cannot approve a checkpoint.", f"Ask your user to type: {words}")
         return answered
 

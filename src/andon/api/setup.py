@@ -4,9 +4,10 @@ import asyncio
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
+
+from msgspec import Struct
 
 from andon.agents import CLIS, detect_agent
 from andon.api.session import Session
@@ -58,8 +59,7 @@ def init(session: Session, *, force: bool = False, ask: Ask | None = None) -> Pa
     return path
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(Struct, frozen=True):
     subject: str
     said: str = ""
     fault: AndonError | None = None
@@ -68,7 +68,7 @@ class Finding:
 def diagnose(session: Session) -> Iterator[Finding]:
     """Goes on past a fault wherever the next thing can still be tried, so that one visit names them all."""
     yield (git := _try("git", lambda: _git_version(session)))
-    engine, settings, site = Engine(session.records, session.checkouts, session.observer), Settings(), None
+    engine, settings, site = session.engine(), Settings(), None
 
     def project() -> str:
         nonlocal settings, site

@@ -66,7 +66,7 @@ def _sign(
     if overrule is not None:
         _require_text(overrule, "--overrule")
     if in_agent_shell():
-        names = shlex.join(session.name(run.project, run.ticket.id) for run in runs)
+        names = shlex.join(session.name_of(run) for run in runs)
         raise ForAHuman(
             "A coding agent cannot sign.", f"Ask your user to type, in their own terminal: andon show {names}"
         )
@@ -228,7 +228,7 @@ def _require_read(session: Session, runs: Sequence[Run]) -> None:
     """The gate refuses the first unread change. Of several, the signer should hear at once."""
     waiting = (run for run in runs if run.state == "waiting" and not run.stop)
     unread = [run for run in waiting if run.shown != run.fingerprint or not run.shown_is_whole]
-    if len(names := [session.name(run.project, run.ticket.id) for run in unread]) > 1:
+    if len(names := [session.name_of(run) for run in unread]) > 1:
         raise Refusal(
             f"You have not been shown {', '.join(names)} as they are now.",
             f"Read them first: andon show {shlex.join(names)}",

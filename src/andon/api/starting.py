@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from andon.api.driving import Outcome, drive, leading
-from andon.api.session import Session, in_agent_shell
+from andon.api.session import Session, full_name, id_in, in_agent_shell
 from andon.core import budgets
 from andon.core.draw import Backlog, draw
 from andon.core.errors import ForAHuman, UsageError
@@ -28,7 +28,7 @@ from andon.project.documents import did_you_mean
 from andon.project.plan import no_such_ticket
 from andon.project.plan.entry import BY_COMPONENT
 from andon.project.survey import base_branch
-from andon.project.workplace import covers, find_projects
+from andon.project.workplace import covers
 
 _ONLY_AN_ISSUE = re.compile(r"(?i)(?:issue\s*)?(?:#\s*|https?://\S+/issues/)?(\d{1,9})/?")
 LONGEST_REQUEST = 1 << 20
@@ -49,6 +49,17 @@ class WaveOptions(Struct, frozen=True):
     """Gives a grant for this wave, capped at its budget."""
 
 
+class Prepared(Struct, frozen=True):
+    """One request, with all that was chosen for it."""
+
+    ticket: Ticket
+    is_relaunch: bool
+    backlog: Backlog
+    bases: dict[str, str]
+    overrides: Overrides
+    ceiling: Budget
+
+
 def default_jobs() -> int:
     jobs = os.environ.get("ANDON_JOBS") or "4"
     if not jobs.isdecimal() or not int(jobs):
@@ -56,32 +67,32 @@ def default_jobs() -> int:
     return int(jobs)
 
 
-def with_server(session: Session, overrides: Overrides) -> Overrides:
+def _with_server(session: Session, overrides: Overrides) -> Overrides:
     """Unless one is named, or `none`, the Temporal server is that of the user's settings."""
     address = overrides.temporal or session.user_settings.machines.address or ""
     return replace(overrides, temporal="" if address.lower() == "none" or overrides.is_hosted else address)
 
 
-def read_bases(session: Session, projects: Sequence[str], config: str | None) -> dict[str, str]:
+def _read_bases(session: Session, projects: Sequence[str], config: str | None) -> dict[str, str]:
     return {
         root: base_branch(session.checkouts[root].repository, read_settings(Path(root), config)[0]) for root in projects
     }
 
 
-def backlogs_of(
+def _backlogs_of(
     session: Session, bases: dict[str, str], config: str | None, arguments: Sequence[str], *, only_named: bool = False
 ) -> Backlogs:
     """With the issues that the arguments name: `#123`, or among several projects `project:#123`."""
     picks = [
-        Pick(root, name.partition("@")[0])
+        Pick(root, (id_in(root, argument) or argument).partition("@")[0])
         for root in bases
         for argument in arguments
-        if (name := argument.removeprefix(f"{Path(root).name}:")) != argument or len(bases) == 1
+        if id_in(root, argument) or len(bases) == 1
     ]
-    return Backlogs(session.records, session.checkouts, session.observer, bases, config, picks, only_named)
+    return session.backlogs(bases, config, picks, only_named=only_named)
 
 
-def ticket_for(session: Session, request: str, name: str | None, backlog: Backlog) -> tuple[Ticket, str | None]:
+def _ticket_for(session: Session, request: str, name: str | None, backlog: Backlog) -> tuple[Ticket, str | None]:
     """A request in words becomes a ticket. One that is a ticket's id, with or without `@model`, is that ticket."""
     if not request.strip() or len(request) > LONGEST_REQUEST:
         raise UsageError(
@@ -109,8 +120,27 @@ def ticket_for(session: Session, request: str, name: str | None, backlog: Backlo
     return from_request(request, is_taken, name), None
 
 
-def working_in(ticket: Ticket, components: Sequence[str]) -> Ticket:
-    return replace(ticket, components=tuple(components), flow=ticket.flow or BY_COMPONENT) if components else ticket
+def prepare(
+    session: Session,
+    request: str,
+    name: str | None,
+    overrides: Overrides,
+    budget: Budget | None,
+    components: Sequence[str] = (),
+) -> Prepared:
+    """Checks the request against the plan, and starts nothing."""
+    bases = _read_bases(session, [session.project], overrides.config)
+    backlogs = _backlogs_of(session, bases, overrides.config, [request] * (name is None), only_named=True)
+    ticket, model = _ticket_for(session, request, name, backlog := backlogs.backlog(session.project))
+    is_relaunch = ticket is backlog.tickets.get(ticket.id) or ticket.id == request
+    if components:
+        ticket = replace(ticket, components=tuple(components), flow=ticket.flow or BY_COMPONENT)
+    own = budgets.for_ticket(ticket)
+    if budget and budget.tokens and own.tokens and budget.tokens > own.tokens:
+        overrides = replace(overrides, ticket_budget=budget)
+    overrides = replace(overrides, writer=replace(overrides.writer, model=model or overrides.writer.model))
+    ceiling = budget or Budget(max(budgets.WAVE.tokens or 0, own.tokens or 0))
+    return Prepared(ticket, is_relaunch, backlog, bases, _with_server(session, overrides), ceiling)
 
 
 def run(
@@ -126,28 +156,19 @@ def run(
 ) -> Outcome:
     """Runs one request as a wave of one ticket, until it ends or needs a human."""
     _require_human_for(grant_until)
-    project, overrides = session.project, with_server(session, overrides)
-    bases = read_bases(session, [project], overrides.config)
-    backlog = backlogs_of(session, bases, overrides.config, [request] * (name is None), only_named=True).backlog(
-        project
-    )
-    ticket, model = ticket_for(session, request, name, backlog)
-    is_relaunch = ticket is backlog.tickets.get(ticket.id) or ticket.id == request
-    ticket = working_in(ticket, components)
-    own = budgets.for_ticket(ticket)
-    if budget and budget.tokens and own.tokens and budget.tokens > own.tokens:
-        overrides = replace(overrides, ticket_budget=budget)
-    overrides = replace(overrides, writer=replace(overrides.writer, model=model or overrides.writer.model))
+    project, ready = session.project, prepare(session, request, name, overrides, budget, components)
+    ticket, bases, overrides = ready.ticket, ready.bases, ready.overrides
 
     async def work(crew: Crew) -> None:
         preflight = Preflight(crew.engine, bases, overrides)
         require_startable(crew.engine, project, ticket.id, preflight.survey(project, ticket)[1])
         await preflight.clear(project, ticket)
-        ceiling = budget or Budget(max(budgets.WAVE.tokens or 0, own.tokens or 0))
-        started = WaveStarted(str(session.folder), bases, default_jobs(), ceiling, waits=waits, overrides=overrides)
+        started = WaveStarted(
+            str(session.folder), bases, default_jobs(), ready.ceiling, waits=waits, overrides=overrides
+        )
         wave = _open(session, started, f"ticket:{ticket.id}", grant_until)
         with leading(crew, wave):
-            await start_ticket(crew, preflight, wave, project, backlog, ticket, keeps_work=is_relaunch)
+            await start_ticket(crew, preflight, wave, project, ready.backlog, ticket, keeps_work=ready.is_relaunch)
             await crew.finish()
 
     return drive(session, work)
@@ -157,13 +178,13 @@ def plan_wave(session: Session, options: WaveOptions) -> tuple[WaveStarted, Back
     """Checks the options against the plans, and starts nothing."""
     _require_human_for(options.grant_until)
     config = options.overrides.config
-    projects = [session.project] if session.is_in_project else find_projects(session.folder, options.priority)
+    projects = session.projects(options.priority)
     names = [Path(root).name for root in projects]
     for name in options.priority:
         if not any(covers(name, project) for project in names):
             raise UsageError(f"--priority: this wave has no project '{name}'.", did_you_mean(name, names))
-    bases = read_bases(session, projects, config)
-    backlogs = backlogs_of(session, bases, config, options.tickets)
+    bases = _read_bases(session, projects, config)
+    backlogs = _backlogs_of(session, bases, config, options.tickets)
     current, named = backlogs.all(), dict[Pick, Named]()
     for argument in options.tickets:
         each = _named(argument, current)
@@ -180,7 +201,7 @@ def plan_wave(session: Session, options: WaveOptions) -> tuple[WaveStarted, Back
         draws=options.draws or not named,
         until=options.until,
         most_waiting=options.most_waiting,
-        overrides=with_server(session, options.overrides),
+        overrides=_with_server(session, options.overrides),
     )
     return started, backlogs
 
@@ -241,14 +262,11 @@ def _open(
 
 
 def _named(argument: str, backlogs: dict[str, Backlog]) -> Named:
-    by_name = {Path(root).name: root for root in backlogs}
     for text, model in ((argument, None), argument.rpartition("@")[::2]):
-        project, _, rest = text.partition(":")
-        picks = [Pick(root, text) for root, backlog in backlogs.items() if text in backlog.tickets]
-        if project in by_name and rest in backlogs[by_name[project]].tickets:
-            picks = [Pick(by_name[project], rest)]
+        picks = [Pick(root, id_in(root, text)) for root in backlogs if id_in(root, text) in backlogs[root].tickets]
+        picks = picks or [Pick(root, text) for root in backlogs if text in backlogs[root].tickets]
         if len(picks) > 1:
-            raise UsageError(f"{text} is a ticket of several projects.", f"Write {Path(picks[0].project).name}:{text}.")
+            raise UsageError(f"{text} is a ticket of several projects.", f"Write {full_name(picks[0].project, text)}.")
         if picks:
             return Named(picks[0], model or None)
     known = [name for backlog in backlogs.values() for name in backlog.tickets]

@@ -10,6 +10,7 @@ from andon.api.session import Session
 from andon.core.draw import way_on
 from andon.core.errors import UsageError
 from andon.core.grants import Grant
+from andon.core.run import Run
 from andon.core.standing import Standing
 from andon.core.stops import next_command
 from andon.core.wave import Wave
@@ -17,9 +18,15 @@ from andon.engine.postings import Posting, live_postings
 from andon.system.locks import count_held
 
 
+def standing_now(session: Session, run: Run) -> Standing:
+    """Unlike the run itself, the projection knows whether it was interrupted."""
+    latest = session.records.standing(run.project, run.ticket.id)
+    return latest if latest and latest.run == run.id else Standing.of(run)
+
+
 def next_step(session: Session, standing: Standing) -> str | None:
     """The run's own way forward, unless its wave, a dependency or the remote has to move first."""
-    name = session.name(standing.project, standing.ticket)
+    name = session.name_of(standing)
     if standing.reopened:
         # To `run`, project:id would be a new request.
         go_there = f"cd {shlex.quote(standing.project)} && " * (name != standing.ticket)
@@ -35,10 +42,6 @@ def next_step(session: Session, standing: Standing) -> str | None:
     if standing.is_proposed and standing.request and standing.request.ci == "red":
         return f'andon revise {shlex.quote(name)} --note "…"'
     return next_command(name, standing.state, standing.stop)
-
-
-def resume_command(session: Session, standing: Standing) -> str:
-    return f"andon resume {shlex.quote(session.name(standing.project, standing.ticket))}"
 
 
 def _way_to_push(session: Session, standing: Standing) -> str:
@@ -78,7 +81,7 @@ def detail(session: Session, standing: Standing) -> str | None:
         published = session.records.runs[standing.run].published
         return published.detail if published else "The push has not finished."
     if holding := holding_back(session, standing):
-        return f"It lands with {', '.join(session.name(run.project, run.ticket) for run in holding)}, not signed yet."
+        return f"It lands with {', '.join(session.name_of(run) for run in holding)}, not signed yet."
     if standing.state == "signed" and (said := _of_request(session, standing)):
         return said
     if standing.is_halted and standing.stop and standing.stop.name == "budget":
@@ -94,7 +97,7 @@ def _of_request(session: Session, standing: Standing) -> str | None:
         return f"It waits to be merged on {request.url}{ci}{red}"
     below = (session.records.standing(standing.project, name) for name in standing.stacked_on)
     if session.records.runs[standing.run].settings.by_request and (
-        names := [session.name(run.project, run.ticket) for run in below if run and not run.has_landed]
+        names := [session.name_of(run) for run in below if run and not run.has_landed]
     ):
         return f"Its pull request opens once {', '.join(names)} is merged."
     return None
@@ -167,9 +170,7 @@ def live_waves(session: Session) -> list[Wave]:
 
 
 def last_wave(session: Session) -> Wave | None:
-    return next(
-        (wave for wave in session.records.all_waves() if any(map(session.has_in_view, wave.started.bases))), None
-    )
+    return next(filter(session.sees, session.records.all_waves()), None)
 
 
 def errands(session: Session) -> list[Posting]:

@@ -2,9 +2,8 @@
 
 import shlex
 from collections.abc import Sequence
-from pathlib import Path
 
-from andon.api.session import Session, refuse_inside_call
+from andon.api.session import Session, full_name, refuse_inside_call
 from andon.api.status import live_waves
 from andon.core.errors import UsageError
 from andon.core.events import Dropped
@@ -23,7 +22,7 @@ def live_wave(session: Session, name: str | None) -> Wave:
 
 
 def _in_view(session: Session) -> list[Wave]:
-    return [wave for wave in live_waves(session) if any(map(session.has_in_view, wave.started.bases))]
+    return list(filter(session.sees, live_waves(session)))
 
 
 def stop(session: Session, name: str | None = None) -> Wave:
@@ -54,16 +53,13 @@ def drop_from(session: Session, wave: Wave, pick: Pick) -> None:
 
 def pick_in(session: Session, wave: Wave, name: str) -> Pick:
     """A ticket that the wave has started, or may yet start."""
-    from andon.engine.backlogs import Backlogs
-
     started = wave.started
     runs = {Pick(each.project, each.ticket): each for each in session.records.in_wave(wave.id)}
     known = {*runs, *(named.pick for named in started.named)}
     if wave.draws:
-        plans = Backlogs(session.records, session.checkouts, session.observer, started.bases, started.overrides.config)
-        for project, backlog in plans.all().items():
+        for project, backlog in session.backlogs(started.bases, started.overrides.config).all().items():
             known |= {Pick(project, each.id) for each in backlog.tickets.values() if backlog.status(each) == "todo"}
-    found = [pick for pick in known if name in (pick.ticket, f"{Path(pick.project).name}:{pick.ticket}")]
+    found = [pick for pick in known if name in (pick.ticket, full_name(pick.project, pick.ticket))]
     if not found:
         _refuse_if_open(session, name, f"it is no ticket of {wave.id}")
     if len(found) != 1:
@@ -77,7 +73,7 @@ def pick_in(session: Session, wave: Wave, name: str) -> Pick:
 def _refuse_if_open(session: Session, name: str, why: str) -> None:
     """A run that is in no live wave cannot be dropped from one, but it can be ended."""
     for run in session.standings():
-        if name in (run.ticket, f"{Path(run.project).name}:{run.ticket}") and run.state not in ENDED:
+        if name in (run.ticket, full_name(run.project, run.ticket)) and run.state not in ENDED:
             raise UsageError(f"{name} is {run.state}, and {why}.", _rejection(name))
 
 

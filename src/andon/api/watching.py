@@ -10,7 +10,7 @@ from msgspec import Struct
 from andon.api import logs, status
 from andon.api.diff import parse
 from andon.api.flow_line import Line, lines
-from andon.api.reading import read, standing_now
+from andon.api.reading import read
 from andon.api.sections import Remark, sections
 from andon.api.session import Session
 from andon.api.ways import Way
@@ -23,7 +23,6 @@ from andon.core.stops import ENDED
 from andon.core.units import Usage
 from andon.core.wave import Wave
 from andon.engine.postings import Posting, live_postings
-from andon.project.workplace import find_projects
 
 
 class Doing(Struct):
@@ -74,14 +73,14 @@ def projects(session: Session) -> list[str]:
     """Those in which work can be started, the one around the folder first."""
     known = []
     with contextlib.suppress(UsageError):
-        known = [session.project] if session.is_in_project else find_projects(session.folder)
+        known = session.projects()
     return [root for root in dict.fromkeys([*known, *session.records.projects()]) if Path(root).is_dir()]
 
 
 def standing_of(session: Session, run_id: str) -> Standing:
     if run_id not in session.records.runs:
         raise UsageError("There is no such run.", "It may belong to another ANDON_HOME.")
-    return standing_now(session, session.records.runs[run_id])
+    return status.standing_now(session, session.records.runs[run_id])
 
 
 def wave_of(session: Session, name: str) -> Wave:

@@ -21,7 +21,7 @@ def runs() -> dict[str, str]:
     """Open runs, with their titles."""
     session = Session()
     standings = (standing for standing in session.standings() if standing.state not in ENDED)
-    return {session.name(standing.project, standing.ticket): one_line(standing.title) for standing in standings}
+    return {session.name_of(standing): one_line(standing.title) for standing in standings}
 
 
 def tiers() -> tuple[str, ...]:

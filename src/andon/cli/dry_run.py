@@ -1,30 +1,23 @@
 """What `run` and `wave` would do."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from andon.api.rehearsing import PlannedCall, rehearse_run, rehearse_wave
 from andon.api.session import Session
-from andon.api.starting import WaveOptions
+from andon.api.starting import Prepared, WaveOptions
 from andon.cli.flow_drawing import draw
 from andon.cli.terminal import Line, bold, clock, dim, paragraph, say, show, table
 from andon.cli.wave_end import grant_lines
 from andon.core import budgets
-from andon.core.units import Budget, count
-from andon.core.wave import Overrides
+from andon.core.units import count
 
 
-def show_run(
-    session: Session,
-    request: str,
-    name: str | None,
-    overrides: Overrides,
-    budget: Budget | None,
-    components: Sequence[str] = (),
-) -> int:
-    planned = rehearse_run(session, request, name, overrides, components)
+def show_run(session: Session, ready: Prepared) -> int:
+    planned = rehearse_run(session, ready)
     run = planned.run
-    ceiling = f"{run.budget} for writing calls ({budgets.basis(run.ticket)}); {budget or budgets.WAVE} in all"
+    basis = "as --budget says" if ready.overrides.ticket_budget else budgets.basis(run.ticket)
+    ceiling = f"{run.budget} for writing calls ({basis}); {ready.ceiling} in all"
     facts = [("ticket", f"{run.ticket.id}, on the branch {run.branch}"), ("flow", run.flow.name), *planned.facts]
     show(table([[dim(label), text] for label, text in (*facts, ("budget", ceiling))]))
     show([[], *draw(run.flow, with_models=False)])
@@ -41,11 +34,12 @@ def _call(call: PlannedCall) -> Iterator[Line]:
 
 
 def show_wave(session: Session, options: WaveOptions) -> int:
-    played, grants = rehearse_wave(session, options)
+    planned = rehearse_wave(session, options)
+    played, grants = planned.played, planned.grants
     rows: list[Line] = [
         [
             str(number),
-            bold(session.name(pick.project, pick.ticket)),
+            bold(session.name_of(pick)),
             str(budget),
             " ".join(each.path for each in ticket.repos),
             ticket.title,
@@ -56,19 +50,14 @@ def show_wave(session: Session, options: WaveOptions) -> int:
         show(grant_lines(session, grants))
     if options.grant_until:
         say(f"A grant would be given for this wave, up to {played.wave.budget} and until {clock(options.grant_until)}.")
+    if planned.server:
+        say(f"Workers on Temporal at {planned.server} would make the agent calls and run the checks.")
     if played.wave.until:
         say(f"No ticket would start after {clock(played.wave.until)}.")
     say(f"With {played.wave.budget} and {count(played.wave.jobs, 'job')}, if each ticket spent its whole budget:")
     show([[], *table(rows, ("", "ticket", "budget", "", "title"), (0, 2))] if rows else [["no ticket would start."]])
     if played.left:
-        show(
-            [
-                [],
-                *table(
-                    [[bold(session.name(pick.project, pick.ticket)), why] for pick, why in played.left],
-                    ("not drawn", "why"),
-                ),
-            ]
-        )
+        left: list[Line] = [[bold(session.name_of(pick)), why] for pick, why in played.left]
+        show([[], *table(left, ("not drawn", "why"))])
     show([[], *([[played.end.detail]] if played.end.detail else []), ["Nothing was started."]])
     return 0

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from andon.api import flow_status, flows, resuming, signing
+from andon.api import flow_status, flows, resuming, signing, starting
 from andon.api.driving import Outcome
 from andon.api.session import Session
 from andon.cli import flow_drawing
@@ -69,9 +69,8 @@ def run(args: Namespace) -> int:
     if args.dry_run:
         from andon.cli.dry_run import show_run
 
-        return show_run(
-            session, *flows.request_and_id(session, overrides, args.request, args.id), overrides, args.budget
-        )
+        request, name = flows.request_and_id(session, overrides, args.request, args.id)
+        return show_run(session, starting.prepare(session, request, name, overrides, args.budget))
     if args.rehearse is not None:
         from andon.cli.flow_rehearsal import rehearse
 

@@ -10,7 +10,7 @@ import msgspec
 from andon.api import flow_status as api
 from andon.api.flows import name_of_open_run
 from andon.api.session import Session
-from andon.api.status import next_step, summarise
+from andon.api.status import next_step, standing_now, summarise
 from andon.cli.flow_words import NODE_KEYS
 from andon.cli.terminal import Line, Styled, bold, command, dim, paragraph, print_json, say, show, state, table
 from andon.core.run import Run
@@ -24,7 +24,7 @@ _HEADER = ("step", "state", "tries", "verdict", "accepted", "cost", "by")
 def _find(args: Namespace) -> tuple[Session, Run, Standing]:
     session = Session()
     run = session.find(args.ticket or name_of_open_run(session, or_last=True))
-    return session, run, session.records.standing(run.project, run.ticket.id) or Standing.of(run)
+    return session, run, standing_now(session, run)
 
 
 def status(args: Namespace) -> int:
@@ -47,7 +47,7 @@ def status(args: Namespace) -> int:
         show([[], *describe(current)])
     if way_on := next_step(session, standing):
         is_hosts = current and current.file
-        hand_in = f"andon flow resume {shlex.quote(run.ticket.id)} --result FILE"
+        hand_in = f"andon flow resume {shlex.quote(session.name_of(run))} --result FILE"
         show([[], ["Next: ", command(hand_in if is_hosts else way_on)]])
     return 0
 

@@ -39,7 +39,7 @@ def _unfinished_waves(session: Session, standings: list[Standing], everywhere: b
     """Those that hold up a run, and the last one if it left work undone."""
     records = session.records
     waves = {each.wave: records.waves[each.wave] for each in standings if stands_with_wave(each)}
-    in_view = (wave for wave in records.all_waves() if everywhere or any(map(session.has_in_view, wave.started.bases)))
+    in_view = (wave for wave in records.all_waves() if everywhere or session.sees(wave))
     if last := next((wave for wave in in_view if wave.has_plan), None):
         is_cut_off = not last.ended and not records.wave_lock(last.id).is_held()
         if unstarted(session, last) or (is_cut_off and way_on(last, records.in_wave(last.id))):
@@ -57,7 +57,7 @@ def _alike(session: Session, standings: list[Standing]) -> list[list[Standing]]:
 
 
 def _entry(session: Session, alike: list[Standing]) -> Iterator[Line]:
-    names, last = some([session.name(each.project, each.ticket) for each in alike]), alike[-1]
+    names, last = some([session.name_of(each) for each in alike]), alike[-1]
     title = last.title if len(alike) == 1 else ""
     yield from table([[bold(names), condition(last), dim(f"since {clock(last.updated_at)}"), title]])
     if detail := api.detail(session, last):
@@ -71,7 +71,7 @@ def _signatures(session: Session, to_sign: list[Standing], told: dict[str, Wave]
         beneath = (session.records.standing(run.project, name) for name in run.stacked_on)
         unlanded = ", ".join(each.ticket for each in beneath if each and not each.has_landed)
         title = f"(on top of {unlanded}) " * bool(unlanded) + run.title
-        return [bold(session.name(run.project, run.ticket)), condition(run), dim(cost(run.usage)), title]
+        return [bold(session.name_of(run)), condition(run), dim(cost(run.usage)), title]
 
     yield from table([row(run) for run in to_sign])
     untold = dict.fromkeys(run.wave for run in to_sign if run.wave not in told)

@@ -4,7 +4,6 @@ import os
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict
 
 import msgspec
 
@@ -130,7 +129,7 @@ def _story_data(story: plan_story.Story) -> dict[str, object]:
         | {
             "repos": [neighbour.path for neighbour in ticket.repos],
             "notes": [{"by": note.by or None, "text": note.text} for note in story.notes],
-            "verdicts": [asdict(verdict) for verdict in story.verdicts],
+            "verdicts": msgspec.to_builtins(story.verdicts),
             "tasks": [msgspec.structs.asdict(task) for task in story.tasks],
             "commits": [
                 {"repository": str(each.repository), "commit": each.id, "at": each.at, "subject": each.subject}

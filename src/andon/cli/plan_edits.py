@@ -6,6 +6,7 @@ from argparse import Namespace
 from andon.api import planning as api
 from andon.api.session import Session
 from andon.cli.terminal import say
+from andon.cli.values import names
 from andon.core.errors import UsageError
 from andon.project.files import decoded, read_stream
 
@@ -49,7 +50,7 @@ def _fields(args: Namespace) -> dict[str, object]:
     fields: dict[str, object] = {}
     for key, value in given.items():
         if key in _LISTS:
-            value = [word.strip() for words in value if words != "none" for word in words.split(",") if word.strip()]
+            value = [name for words in value if words.lower() != "none" for name in names(words)]
         elif key in (*_VALUES, "hold") and value.lower() == "none":
             value = None
         elif key in ("estimate", "priority", "every") and value.replace(".", "", 1).isdecimal():

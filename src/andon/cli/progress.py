@@ -5,7 +5,6 @@ import os
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -66,7 +65,7 @@ class Progress(Observer):
         if isinstance(event, StepStarted | StepFinished):
             self._doing.pop(run.id, None)
         if told := story.tell(run, event):
-            name = self.session.name(run.project, run.ticket.id)
+            name = self.session.name_of(run)
             self._name_width = max(self._name_width, len(name))
             self._tell(name, told, run.started.wave)
 
@@ -92,8 +91,7 @@ class Progress(Observer):
             line = story.entry("" if is_alone or not name else name.ljust(self._name_width), time.time(), told)
             self.print(clipped(line) if name else line)
             if wave:
-                with wave_log(self.session.state, wave).open("a", encoding="utf-8") as log:
-                    show([story.entry(name, time.time(), told)], log)
+                add_to_log(self.session, wave, [story.entry(name, time.time(), told)])
 
         # A terminal that nobody scrolls can block, and must not hold the journal meanwhile.
         self.session.records.journal.afterwards(write)
@@ -115,7 +113,7 @@ class Progress(Observer):
         rows: list[Line] = [
             [
                 spinner,
-                bold(self.session.name(run.project, run.ticket.id)),
+                bold(self.session.name_of(run)),
                 _live_steps(run),
                 format_seconds(now - _step_began(run)),
                 f"{format_tokens(run.usage.tokens)} tokens",
@@ -132,6 +130,13 @@ class Progress(Observer):
             yield [dim(f"{wave.id}: {cost(spent)}, of {wave.budget}. Ctrl-C pauses.")]
 
 
+def add_to_log(session: Session, wave: str, lines: Sequence[Line] = ()) -> Path:
+    (path := session.wave_log(wave)).parent.mkdir(exist_ok=True)
+    with path.open("a", encoding="utf-8") as log:
+        show(lines, log)
+    return path
+
+
 def _live_steps(run: Run) -> str:
     # A copy, since the engine's thread changes it meanwhile.
     return ", ".join(listed([each.address.path for each in list(run.live.values())], 3)) or run.step
@@ -139,9 +144,3 @@ def _live_steps(run: Run) -> str:
 
 def _step_began(run: Run) -> float:
     return run.attempts[-1].started_at if run.live else run.updated_at
-
-
-@cache
-def wave_log(state: Path, wave: str) -> Path:
-    (state / "waves").mkdir(exist_ok=True)
-    return state / "waves" / f"{wave}.log"

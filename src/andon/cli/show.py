@@ -11,19 +11,27 @@ from collections.abc import Iterator
 
 from andon.api import reading as api
 from andon.api.diff import files_of
+from andon.api.inbox import choices
 from andon.api.sections import sections
 from andon.api.session import Session
-from andon.api.status import next_step, pending
+from andon.api.status import pending
 from andon.cli.sections import SIGN_STYLES, heading, size, told
 from andon.cli.terminal import Line, Styled, bold, command, dim, has_colour, print_json, table, text_of
 from andon.core.errors import UsageError
 from andon.core.units import count
 
+_COMMANDS = {
+    "sign": ("Sign", "andon approve {}"),
+    "overrule": ("Or sign", 'andon approve {} --overrule "reason"'),
+    "revise": ("Send back", 'andon revise {} --note "…"'),
+    "reject": ("Turn down", 'andon reject {} --note "…"'),
+}
+
 
 def show(args: Namespace) -> int:
     session = Session()
     waiting = [each for each in session.standings() if each.awaits_signature] if args.waiting else []
-    names = [*args.tickets, *(session.name(each.project, each.ticket) for each in waiting)]
+    names = [*args.tickets, *(session.name_of(each) for each in waiting)]
     if not names and not args.waiting:
         names = [_longest_waiting(session)]
     readings = [api.read(session, name) for name in dict.fromkeys(names)]
@@ -42,13 +50,9 @@ def _describe_all(session: Session, readings: list[api.Reading]) -> Iterator[Lin
         if number:
             yield from ([], [dim("─" * 72)])
         yield from describe(session, reading)
-    ready = [
-        each.standing
-        for each in readings
-        if each.standing.awaits_signature and each.fingerprint == each.run.fingerprint
-    ]
+    ready = [each.standing for each in readings if each.standing.awaits_signature and not each.is_edited]
     if len(readings) > 1 and ready:
-        names = shlex.join(session.name(each.project, each.ticket) for each in ready)
+        names = shlex.join(session.name_of(each) for each in ready)
         yield []
         yield [f"Sign {count(len(ready), 'change')}: ", command(f"andon approve {names}")]
     elif not readings:
@@ -57,7 +61,7 @@ def _describe_all(session: Session, readings: list[api.Reading]) -> Iterator[Lin
 
 def _longest_waiting(session: Session) -> str:
     for standing in sorted(pending(session), key=lambda standing: not standing.awaits_signature):
-        return session.name(standing.project, standing.ticket)
+        return session.name_of(standing)
     raise UsageError("Nothing waits for you.", "Name a ticket; andon status lists them.")
 
 
@@ -66,13 +70,14 @@ def _page(text: str) -> None:
     if pager and has_colour(sys.stdout) and sys.stdin.isatty():
         # The pager has Ctrl-C to itself.
         signal.signal(signal.SIGINT, lambda *_: None)
-        if subprocess.run(pager, shell=True, input=text.encode(), env={"LESS": "FRX", **os.environ}).returncode != 127:
+        # One that fails may have shown nothing, and the change is about to count as shown.
+        if not subprocess.run(pager, shell=True, input=text.encode(), env={"LESS": "FRX", **os.environ}).returncode:
             return
     print(text, end="")
 
 
 def describe(session: Session, reading: api.Reading) -> Iterator[Line]:
-    name = session.name(reading.run.project, reading.run.ticket.id)
+    name = session.name_of(reading.run)
     yield from heading(name, reading)
     yield from told(sections(reading))
     if files := files_of(session.checkouts, reading.run.sites, reading.content):
@@ -86,14 +91,7 @@ def describe(session: Session, reading: api.Reading) -> Iterator[Line]:
 
 
 def _next(session: Session, reading: api.Reading, name: str) -> Iterator[Line]:
-    standing = reading.standing
-    if reading.fingerprint != reading.run.fingerprint:
-        choices = [("Check it", f"andon resume {name}")]
-    elif standing.awaits_signature:
-        choices = [("Sign", f"andon approve {name}"), ("Send back", f'andon revise {name} --note "…"')]
-        choices.append(("Turn down", f'andon reject {name} --note "…"'))
-    else:
-        choices = [("Next", step)] if (step := next_step(session, standing)) else []
-        if standing.stop and standing.stop.name == "review":
-            choices.append(("Or sign", f'andon approve {name} --overrule "reason"'))
-    yield from ([], *table([[what, command(text)] for what, text in choices])) if choices else ()
+    actions, step = choices(session, reading)
+    labels = {step: "Check it" if reading.is_edited else "Next"} if step and "sign" not in actions else {}
+    labels |= {words.format(name): label for action, (label, words) in _COMMANDS.items() if action in actions}
+    yield from ([], *table([[label, command(text)] for text, label in labels.items()])) if labels else ()

@@ -44,7 +44,7 @@ def _moment(option: str, text: str, *, is_end: bool = False) -> float:
     try:
         if re.fullmatch(r"[\d.]+ ?[a-z]+", text):
             return time.time() - seconds(text)
-        written = str(days.get(text, text))
+        written = str(days.get(text.lower(), text))
         return (datetime.fromisoformat(written) + timedelta(is_end and len(written) <= 10)).timestamp()
     except (ValueError, OverflowError):
         remedy = "Write 2030-01-31, 2030-01-31T14:00, today, yesterday, or how long ago: 7d, 12h."
@@ -144,7 +144,7 @@ def _waits(session: Session, report: api.WaitsReport) -> Iterator[Line]:
         return [str(waited.count("slot")), *(format_seconds(waited.seconds(why)) for why in ("slot", "usage-limit"))]
 
     def whose(wait: Wait) -> str:
-        return session.name(wait.event.pick.project, wait.event.pick.ticket)
+        return session.name_of(wait.event.pick)
 
     header = ("slot waits", "for slots", "for limits")
     days: list[Line] = [

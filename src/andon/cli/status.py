@@ -103,7 +103,7 @@ def _view(session: Session, args: Namespace) -> Iterator[Line]:
     is_wide = width() >= _WIDE
     rows: list[Line] = [
         [
-            bold(session.name(standing.project, standing.ticket)),
+            bold(session.name_of(standing)),
             condition(standing),
             "" if standing.state in ENDED else standing.step + f" ({standing.component})" * bool(standing.component),
             format_tokens(standing.usage.tokens),
@@ -183,5 +183,5 @@ def condition(standing: Standing) -> Styled:
 def sleepers(session: Session, standings: list[Standing]) -> Iterator[Line]:
     for standing in standings:
         if wake := api.wakes_at(session, standing):
-            name = session.name(standing.project, standing.ticket)
+            name = session.name_of(standing)
             yield [bold(name), f" goes on by itself at {clock(wake)}, when the usage limit resets."]

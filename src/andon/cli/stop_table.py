@@ -10,10 +10,10 @@ from andon.cli.flow_drawing import columns
 from andon.cli.terminal import Line, bold, paragraph, show
 from andon.core.flow import Flow
 from andon.core.regulating import MOST_RELAUNCHES, NO_AGENT_MENDS
-from andon.core.stops import STOP_STATES, exit_code
+from andon.core.stops import STOP_STATES, State, exit_code
 from andon.core.wave import Overrides
 
-_WHO = {"stopped": "you mend it", "waiting": "you answer", "paused": "it waits, or you resume it"}
+_WHO: dict[State, str] = {"stopped": "you mend it", "waiting": "you answer", "paused": "it waits, or you resume it"}
 
 
 def stops(args: Namespace) -> int:
@@ -32,9 +32,7 @@ def _table(flow: Flow) -> Iterator[Line]:
     yield from ([], [bold("4. A human")])
     for state, who in _WHO.items():
         names = ", ".join(name for name, each in STOP_STATES.items() if each == state)
-        yield from paragraph(
-            f"exit {exit_code(STOP_STATES[names.partition(',')[0]])}, {who}: {names}", "    ", first="  "
-        )
+        yield from paragraph(f"exit {exit_code(state)}, {who}: {names}", "    ", first="  ")
 
 
 def _own_routes(flow: Flow, prefix: str) -> Iterator[tuple[str, str]]:
@@ -48,8 +46,7 @@ def _own_routes(flow: Flow, prefix: str) -> Iterator[tuple[str, str]]:
 
 
 def _regulator(flow: Flow) -> str:
-    nested = (flow, *(child for _, step in flow.walk() for child in step.flows))
-    if not (regulated := next((each for each in nested if each.regulator), None)):
+    if not (regulated := next((each for each in flows.every_flow(flow) if each.regulator), None)):
         return "This flow has none."
     condition = regulated.repairs[regulated.regulator].condition
     is_off = condition in regulated.params and not regulated.params[condition or ""]

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from andon.api.driving import Outcome
 from andon.api.session import Session
 from andon.api.status import detail, next_step
-from andon.cli.progress import wave_log
+from andon.cli.progress import add_to_log
 from andon.cli.status import condition
 from andon.cli.terminal import Line, Styled, bold, clock, command, dim, explain, paragraph, show, state, table
 from andon.cli.wave_end import wave_end
@@ -27,18 +27,17 @@ def conclude(session: Session, outcome: Outcome) -> int:
     for standing in [*(each for each in outcome.runs if not each.unpushed), *pushes]:
         if not (wave and standing.wave == wave.id and standing.is_halted) and standing.run not in outcome.held_back:
             lines += _what_next(session, standing, alone=is_alone)
-    to_sign = [session.name(each.project, each.ticket) for each in outcome.runs if each.awaits_signature]
+    to_sign = [session.name_of(each) for each in outcome.runs if each.awaits_signature]
     if to_sign and not wave and not is_alone:
         lines += [[], ["To sign: ", command(f"andon show {shlex.join(to_sign)}")]]
     refusals: list[Line] = []
     for error in dict.fromkeys(outcome.held_back.values()):
         held = (each for each in outcome.runs if outcome.held_back.get(each.run) is error)
-        names = ", ".join(session.name(each.project, each.ticket) for each in held)
+        names = ", ".join(session.name_of(each) for each in held)
         refusals += [[], *explain(error, f"Signed and not landed: {names}. ")]
     end: list[Line] = [[], *wave_end(session, wave, session.records.in_wave(wave.id))] if wave else []
     if wave:
-        with wave_log(session.state, wave.id).open("a", encoding="utf-8") as log:
-            show([*lines, *refusals, *end], log)
+        add_to_log(session, wave.id, [*lines, *refusals, *end])
     # The terminal may be gone, which is one of the ways in which a wave is paused.
     with contextlib.suppress(OSError):
         show(lines)
@@ -54,7 +53,7 @@ def _table(session: Session, outcome: Outcome) -> Iterator[Line]:
         fixes = sum(call.is_repair for call in run.calls)
         rows.append(
             [
-                bold(session.name(standing.project, standing.ticket)),
+                bold(session.name_of(standing)),
                 condition(standing),
                 str(fixes),
                 format_tokens(standing.usage.tokens),
@@ -64,7 +63,7 @@ def _table(session: Session, outcome: Outcome) -> Iterator[Line]:
         )
     yield from table(rows, ("ticket", "outcome", "fixes", "tokens", "cost", "title"), (2, 3, 4))
     remarked: list[Line] = [
-        [bold(session.name(standing.project, standing.ticket)), Styled(remarks, "yellow")]
+        [bold(session.name_of(standing)), Styled(remarks, "yellow")]
         for standing in outcome.runs
         if (remarks := ", ".join(_remarks(session.records.runs[standing.run])))
     ]
@@ -87,7 +86,7 @@ def _remarks(run: Run) -> Iterator[str]:
 
 
 def _what_next(session: Session, standing: Standing, *, alone: bool) -> Iterator[Line]:
-    name, stop = session.name(standing.project, standing.ticket), standing.stop
+    name, stop = session.name_of(standing), standing.stop
     if stop:
         yield []
         yield [bold(name), " is ", state(standing.state, stop.name), dim(f"  {cost(standing.usage)}" * alone)]

@@ -20,6 +20,10 @@ def whole(text: str) -> int:
     return int(text)
 
 
+def names(text: str) -> list[str]:
+    return [word.strip() for word in text.split(",") if word.strip()]
+
+
 def server(text: str) -> str:
     from andon.core.user_settings import SERVER
 

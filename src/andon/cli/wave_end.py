@@ -29,7 +29,7 @@ def wave_end(session: Session, wave: Wave, runs: Sequence[Standing]) -> Iterator
     if reason := _why_over(wave, runs, is_live):
         yield from paragraph(reason, "  ")
     for state in ("interrupted", "paused"):
-        names = [session.name(run.project, run.ticket) for run in runs if run.state == state and stands_with_wave(run)]
+        names = [session.name_of(run) for run in runs if run.state == state and stands_with_wave(run)]
         yield from paragraph(f"{state.capitalize()}: {some(names)}.", "  ", "yellow") if names else ()
     for cause, names in unstarted(session, wave).items():
         yield from paragraph(f"{some(names)} did not start. {cause}", "  ", "yellow")
@@ -56,7 +56,7 @@ def unstarted(session: Session, wave: Wave) -> dict[str, list[str]]:
     for each in left:
         since = latest[each.pick.project].get(each.pick.ticket)
         if not since or since.started_at < wave.resumed_at:
-            by_cause[each.cause].append(session.name(each.pick.project, each.pick.ticket))
+            by_cause[each.cause].append(session.name_of(each.pick))
     return by_cause
 
 

@@ -7,7 +7,7 @@ from argparse import Namespace
 
 from andon.api import starting
 from andon.api.session import Session
-from andon.cli.progress import Progress, wave_log
+from andon.cli.progress import Progress, add_to_log
 from andon.cli.summary import conclude
 from andon.cli.terminal import bold, command, paragraph, say, show
 from andon.core.errors import UsageError
@@ -32,17 +32,17 @@ def run(args: Namespace) -> int:
     request = args.request
     if request == "-":
         request = sys.stdin.buffer.read(starting.LONGEST_REQUEST * 4 + 1).decode("utf-8-sig", "replace")
-    components = [word.strip() for words in args.components for word in words.split(",") if word.strip()]
     if args.dry_run:
         from andon.cli.dry_run import show_run
 
-        return show_run(Session(), request, args.id, _overrides(args), args.budget, components)
+        ready = starting.prepare(session := Session(), request, args.id, _overrides(args), args.budget, args.components)
+        return show_run(session, ready)
     with Progress().following() as session:
         outcome = starting.run(
             session,
             request,
             name=args.id,
-            components=components,
+            components=args.components,
             overrides=_overrides(args),
             budget=args.budget,
             waits=args.wait,
@@ -63,7 +63,7 @@ def wave(args: Namespace) -> int:
         until=args.until,
         most_waiting=args.max_waiting,
         grant_until=args.grant_until,
-        priority=[name.strip() for name in (args.priority or "").split(",") if name.strip()],
+        priority=args.priority,
         overrides=_overrides(args),
     )
     if args.dry_run:
@@ -85,7 +85,7 @@ def _detach(session: Session, wave: Wave, words: list[str]) -> int:
     """Has another process type `words`, and waits until it has resumed the wave or refused to."""
     from andon.api.errands import detach
 
-    log, resumes = wave_log(session.state, wave.id), wave.resumes
+    log, resumes = add_to_log(session, wave.id), wave.resumes
     with log.open("ab") as errors:
         logged = errors.tell()
         driver = detach(session, words, errors)

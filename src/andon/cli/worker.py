@@ -18,6 +18,5 @@ def worker(args: Namespace) -> int:
             show([story.entry(subject, time.time(), [text])])
             sys.stdout.flush()
 
-    offers = [name.strip() for name in (args.offer or "").split(",") if name.strip()]
-    serve(Session(), WorkerOptions(args.temporal, offers, args.jobs, args.allow, args.name), tell)
+    serve(Session(), WorkerOptions(args.temporal, args.offer, args.jobs, args.allow, args.name), tell)
     return 0

@@ -49,6 +49,9 @@ class Parser(argparse.ArgumentParser):
     def value(self, name: str, metavar: str, text: str, kind: str | None = None, **options: Any) -> None:
         self.add_argument(name, metavar=metavar, help=text, type=_reader(kind) if kind else str, **options)
 
+    def names(self, name: str, metavar: str, text: str) -> None:
+        self.value(name, metavar, text, "names", action="extend", default=[])
+
     def author(self) -> None:
         self.value("--author", "NAME", "who you are (default: ANDON_SIGNER, else your git identity)")
 

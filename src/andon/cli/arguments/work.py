@@ -30,7 +30,7 @@ def declare(command: Command) -> None:
     )
     sub.ticket("request", "planned", metavar="REQUEST", help="what to do, a ticket's id, or - for standard input")
     sub.value("--id", "ID", "the ticket's id (default: made of the request's first words)")
-    sub.value("--components", "DIR,DIR", "work through these parts of a monorepo in turn", action="append", default=[])
+    sub.names("--components", "DIR,DIR", "work through these parts of a monorepo in turn")
     sub.value("--budget", "AMOUNT", "a ceiling in tokens or money: 800k, 2M, 5usd", "budget")
     sub.flag("--wait", "sit out a usage limit of up to 6 hours, as a wave does")
     _run_options(sub)
@@ -47,7 +47,7 @@ def declare(command: Command) -> None:
     _wave_options(sub)
     sub.value("--budget", "AMOUNT", "a ceiling in tokens or money: 800k, 5usd (default: 2M)", "budget")
     sub.value("--max-waiting", "N", "draw no more once N changes wait for a signature", "positive")
-    sub.value("--priority", "A,B", "projects to draw from first")
+    sub.names("--priority", "A,B", "projects to draw from first")
     sub.value("--name", "NAME", "the wave's name (default: from the time)")
     _run_options(sub)
 
@@ -99,7 +99,7 @@ def declare(command: Command) -> None:
         "--offer checks --jobs 32 --allow ports:5432",
     )
     sub.value("--temporal", "HOST:PORT", "the server (default: from your settings)", "server")
-    sub.value("--offer", "A,B", "checks, agents, or agents by name: claude, command (default: all that work here)")
+    sub.names("--offer", "A,B", "checks, agents, or agents by name: claude, command (default: all that work here)")
     sub.value("--jobs", "N", "at once, of each offer (default: a check a core; ANDON_JOBS or 4 calls)", "positive")
     sub.value("--allow", "KIND:WHAT", "let projects open this: env:NPM_TOKEN, read:/opt/*", action="append", default=[])
     sub.value("--name", "NAME", "as `status` shows it (default: this machine's)")
