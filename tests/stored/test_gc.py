@@ -23,6 +23,7 @@ def test_only_what_is_old_and_of_no_more_use_goes(p):
     runs, before = p.runs(), set(p.state.rglob("*"))
 
     assert gc(p)[0] == set() and "not an age" in p.andon("gc", "--older-than", "30", exit=2).stderr
+    assert "Briefs and raw output" in p.andon("log", "landed").stdout
     assert "Nothing was removed" in p.andon("gc", "--older-than", "0", "--dry-run").stdout
     assert before <= set(p.state.rglob("*")) and p.git("branch", "--list", "andon-archive/landed/1")
 
@@ -38,7 +39,7 @@ def test_only_what_is_old_and_of_no_more_use_goes(p):
     assert p.git("branch", "--list", "andon-archive/*").split() == ["andon-archive/landed/2", "andon-archive/open/1"]
     assert {name for name, run in runs.items() if (p.state / "runs" / run["run"]).exists()} == {"open", "crashed"}
 
-    p.andon("log", "landed")
+    assert "Briefs and raw output" not in p.andon("log", "landed").stdout
     p.andon("resume", "crashed", exit=3)
     assert p.roles("crashed") == ["builder", "reviewer"]
     p.sign("open", "crashed", "live")

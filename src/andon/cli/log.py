@@ -48,13 +48,9 @@ def log(args: Namespace) -> int:
     lines += [(at, args.ticket, [_tell_wave(session, event)]) for at, event in steering]
     show(story.entry(name, at, line) for at, name, line in sorted(lines, key=lambda each: each[0]) if line)
     if run:
-        show(
-            [
-                [],
-                [f"In all: {cost(run.usage)}."],
-                [dim(f"Briefs and raw output: {session.state / 'runs' / run.id}")],
-            ]
-        )
+        show([[], [f"In all: {cost(run.usage)}."]])
+        if (folder := session.state / "runs" / run.id).exists():
+            say(dim(f"Briefs and raw output: {folder}"))
     elif not lines:
         say("Nothing yet.")
     return 0
