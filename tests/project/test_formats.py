@@ -118,7 +118,9 @@ def test_of_merged_mappings_the_first_wins_and_own_keys_win_over_all(tmp_path):
     assert (merged.model, merged.cli, merged.max_usd) == ("a", "b", 2)
 
 
-@pytest.mark.parametrize("day", ["2030-01-31T14:00Z", "2030/1/31", "31 Jan 2030", "January 31, 2030"])
+@pytest.mark.parametrize(
+    "day", ["2030-01-31T14:00Z", "2030/1/31", "31.01.2030", "1/31/2030", "31 Jan 2030", "January 31, 2030"]
+)
 def test_a_date_with_one_meaning_is_read(tmp_path, day):
     plan = read(tmp_path, PLAN, f"since: {day}\ntickets:\n- id: A\n  title: a\n  finished: {day}")
     assert plan.since == plan.entries["A"].finished == "2030-01-31"

@@ -17,8 +17,7 @@ from msgspec import inspect as types
 from andon.core.errors import UsageError
 from andon.core.settings import Command
 from andon.core.text import listed
-from andon.project.files import MOST_BYTES as MOST_BYTES
-from andon.project.files import MOST_DEPTH, MOST_VALUES, Place, decoded, fault_at, read_bytes, too_much
+from andon.project.files import MOST_BYTES, MOST_DEPTH, MOST_VALUES, Place, decoded, fault_at, read_bytes, too_much
 
 T = TypeVar("T")
 Pair = tuple[yaml.ScalarNode, yaml.Node]
@@ -164,8 +163,7 @@ class Document(Struct):
         return None if is_null(node) else next(values, node.value)
 
     def _struct(self, node: yaml.MappingNode, shape: types.StructType, place: Place) -> object:
-        fields = {plain(field.encode_name): field for field in shape.fields}
-        values: dict[str, object] = {}
+        fields, values = _fields(shape.cls), dict[str, object]()
         for name, (key, value) in self.pairs(node, place).items():
             if not (field := fields.get(name)):
                 if self.tolerant:
@@ -233,6 +231,11 @@ def _refuse_excess(content: bytes, name: str) -> None:
 
 
 _describe = cache(types.type_info)
+
+
+@cache
+def _fields(struct: type) -> dict[str, types.Field]:
+    return {plain(field.encode_name): field for field in cast(types.StructType, _describe(struct)).fields}
 
 
 def _line(mark: Any) -> int:

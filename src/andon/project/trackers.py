@@ -14,7 +14,8 @@ from andon.core.errors import UsageError
 from andon.core.settings import Settings, Tracker
 from andon.core.ticket import issue_number
 from andon.git.repository import Repository
-from andon.project.documents import MOST_BYTES, Document
+from andon.project.documents import Document
+from andon.project.files import MOST_BYTES
 from andon.project.forges import open_forge
 from andon.project.forges.forge import Forge
 from andon.project.issues import Issues

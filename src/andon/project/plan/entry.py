@@ -30,16 +30,19 @@ Priority = Annotated[
 BY_COMPONENT = "circuit"
 """The flow of a ticket that lists components and names none."""
 _UNDECIDED = re.compile(r"à\sdécider|to\sbe\sdecided|non\stirable")
-_DAYS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+_DAYS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 
 
 def read_day(text: str, refuse: Refuse | None) -> str:
-    """As 2030-01-31, or empty. One in figures must begin with its year, since 01/02 has two meanings."""
+    """As 2030-01-31. One that cannot be read, or has two meanings, is refused or else left empty."""
     with suppress(ValueError):
         return text and str(datetime.fromisoformat(text[:10]).date())
+    meanings = set()
     for form in _DAYS:
         with suppress(ValueError):
-            return str(datetime.strptime(re.sub(r"\W+", " ", text), form).date())
+            meanings.add(str(datetime.strptime(re.sub(r"\W+", " ", text), form).date()))
+    if len(meanings) == 1:
+        return meanings.pop()
     if refuse:
         raise refuse(f"'{text}' is no date, or could mean two.", "Write the year first: 2030-01-31.")
     return ""
