@@ -219,7 +219,9 @@ def test_a_flow_in_yaml_can_run_a_blueprint_and_give_it_values(folder):
 
 
 def test_no_other_flow_imports_the_translation(tmp_path):
-    code = "import sys, pathlib, andon.api.flows as f; f.read_flow(pathlib.Path(), 'change'); print(*sys.modules)"
+    code = (
+        "import sys, pathlib, andon.api.flows.loading as f; f.read_flow(pathlib.Path(), 'change'); print(*sys.modules)"
+    )
     loaded = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert "blueprint" not in loaded.stdout
 

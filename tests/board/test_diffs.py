@@ -7,8 +7,8 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from andon.api import syntax
-from andon.api.diff import parse
+from andon.api.reading import syntax
+from andon.api.reading.diff import parse
 from andon.board import diffs
 from andon.board.diffs import Painter
 

@@ -5,8 +5,8 @@ import re
 
 from support.project import DONE, report
 
-from andon.api.flows import purpose
-from andon.cli.flow_drawing import stops
+from andon.api.flows.loading import purpose
+from andon.cli.flow.drawing import stops
 from andon.cli.progress import _live_steps
 from andon.cli.terminal import render
 from andon.core import events as e

@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 from andon.cli.arguments import build_parser
-from andon.cli.flow_drawing import draw
-from andon.cli.flow_mermaid import chart
+from andon.cli.flow.drawing import draw
+from andon.cli.flow.mermaid import chart
 from andon.cli.terminal import render
 from andon.project.flows import BUILTIN, read_flow
 from andon.project.flows.schema import flow_schema

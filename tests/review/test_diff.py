@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.project import Project
 
-from andon.api.diff import parse
+from andon.api.reading.diff import parse
 from andon.core.text import visible
 from andon.git.checkout import Checkouts
 

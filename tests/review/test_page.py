@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from prompt_toolkit.utils import get_cwidth
 
-from andon.api.diff import parse
+from andon.api.reading.diff import parse
 from andon.cli.review.colours import highlighted
 from andon.cli.review.page import Page, plain
 

@@ -2,11 +2,13 @@
 
 import re
 import sys
+from importlib import import_module
+from pathlib import Path
 
 import pytest
 from support.project import report
 
-from andon.cli import show
+from andon.cli import arguments, show
 
 
 def test_a_dry_run_names_the_workers_and_budget_that_the_run_would_have(p):
@@ -34,3 +36,10 @@ def test_a_pager_that_fails_hides_nothing(monkeypatch, capsys, pager, printed):
     monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
     show._page("diff")
     assert capsys.readouterr().out == printed
+
+
+def test_every_command_has_its_handler():
+    named = re.findall(r'"([\w.]+):(\w+)",', "".join(map(Path.read_text, Path(arguments.__file__).parent.glob("*.py"))))
+    assert len(named) > 45
+    for module, function in named:
+        assert callable(getattr(import_module(f"andon.cli.{module}"), function))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from andon.agents.agent import Agent, Call, Launch, Launcher, Reply, Watcher
     from andon.api.driving import Outcome
-    from andon.api.flows import hand_in
+    from andon.api.flows.running import hand_in
     from andon.api.reading import Reading, read
     from andon.api.resuming import ResumeOptions, resume
     from andon.api.session import Session
@@ -33,7 +33,7 @@ __all__ = [
 _HOMES = {
     "agents.agent": "Agent Call Launch Launcher Reply Watcher",
     "api.driving": "Outcome",
-    "api.flows": "hand_in",
+    "api.flows.running": "hand_in",
     "api.reading": "Reading read",
     "api.resuming": "ResumeOptions resume",
     "api.session": "Session",

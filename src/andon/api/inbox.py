@@ -10,9 +10,9 @@ from typing import Literal
 from msgspec import Struct
 
 from andon.api import status
-from andon.api.diff import FileDiff, files_of
 from andon.api.reading import Reading, read
-from andon.api.sections import Remark, Section, by_file, sections
+from andon.api.reading.diff import FileDiff, files_of
+from andon.api.reading.sections import Remark, Section, by_file, sections
 from andon.api.session import Session
 from andon.api.ways import Way
 from andon.core.change import Change, Snapshot, Span

@@ -8,10 +8,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from andon.api import logs, status
-from andon.api.diff import parse
-from andon.api.flow_line import Line, lines
+from andon.api.flows.line import Line, lines
 from andon.api.reading import read
-from andon.api.sections import Remark, sections
+from andon.api.reading.diff import parse
+from andon.api.reading.sections import Remark, sections
 from andon.api.session import Session
 from andon.api.ways import Way
 from andon.core.draw import way_on

@@ -8,9 +8,9 @@ from html import escape
 
 from markupsafe import Markup
 
-from andon.api.diff import DiffLine, FileDiff, Hunk
-from andon.api.sections import Remark
-from andon.api.syntax import Pieces, coloured
+from andon.api.reading.diff import DiffLine, FileDiff, Hunk
+from andon.api.reading.sections import Remark
+from andon.api.reading.syntax import Pieces, coloured
 from andon.core.text import SPELT_OUT
 
 _FIRST_COLOURED, _MOST_COLOURED = 80, 30_000

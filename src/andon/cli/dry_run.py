@@ -3,10 +3,10 @@
 import shlex
 from collections.abc import Iterator
 
-from andon.api.rehearsing import PlannedCall, rehearse_run, rehearse_wave
+from andon.api.dry_runs import PlannedCall, rehearse_run, rehearse_wave
 from andon.api.session import Session
 from andon.api.starting import Prepared, WaveOptions
-from andon.cli.flow_drawing import draw
+from andon.cli.flow.drawing import draw
 from andon.cli.terminal import Line, bold, clock, dim, paragraph, say, show, table
 from andon.cli.wave_end import grant_lines
 from andon.core import budgets

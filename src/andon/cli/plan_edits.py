@@ -19,7 +19,7 @@ _FLAGS = ("quickwin", "visible", "spec", "local")
 def add(args: Namespace) -> int:
     session, fields = Session(), _fields(args)
     if args.source:
-        from andon.api.shown import proposal
+        from andon.api.reading.shown import proposal
 
         fields = proposal(session.find(args.source), str(fields.pop("title"))) | fields
     say(api.add(session, {key: value for key, value in fields.items() if value is not None}, to=args.to))

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from andon.api.diff import FileDiff
 from andon.api.reading import Reading
-from andon.api.sections import Remark, Section
+from andon.api.reading.diff import FileDiff
+from andon.api.reading.sections import Remark, Section
 from andon.cli.terminal import Line, Styled, dim, paragraph, quoted, state
 from andon.core.change import HOME
 

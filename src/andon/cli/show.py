@@ -10,9 +10,9 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from andon.api import reading as api
-from andon.api.diff import files_of
 from andon.api.inbox import choices
-from andon.api.sections import sections
+from andon.api.reading.diff import files_of
+from andon.api.reading.sections import sections
 from andon.api.session import Session
 from andon.api.status import pending
 from andon.cli.sections import SIGN_STYLES, heading, size, told

@@ -37,7 +37,7 @@ def declare(command: Command) -> None:
     within = command("flow", "", _OVERVIEW, "new tidy", "run tidy --rehearse").commands()
     for group in (_writing, _running, _steering, _catalogue, _blueprints):
         group(within)
-    sub = command("needs", "blueprints:needs", "Show the command that each need of a blueprint stands for here.")
+    sub = command("needs", "flow.blueprints:needs", "Show the command that each need of a blueprint stands for here.")
     sub.flag("--json", "print JSON")
 
 
@@ -57,14 +57,14 @@ def _terms(sub: Parser) -> None:
 
 
 def _writing(command: Command) -> None:
-    sub = command("new", "flow_catalogue:new", "Write a commented starter in .andon/flows.", "tidy", "tidy --blueprint")
+    sub = command("new", "flow.catalogue:new", "Write a commented starter in .andon/flows.", "tidy", "tidy --blueprint")
     sub.add_argument("name", metavar="NAME")
     sub.flag("--blueprint", "write a .blueprint.json instead of YAML")
-    sub = command("show", "flow:draw", "Draw a flow's steps, loops and stops.", "change", "tidy --mermaid")
+    sub = command("show", "flow.running:draw", "Draw a flow's steps, loops and stops.", "change", "tidy --mermaid")
     _flow(sub)
     sub.flag("--mermaid", "print a Mermaid chart")
-    command("schema", "flow_catalogue:schema", "Print the JSON Schema of the flow format.", "> flow.schema.json")
-    sub = command("validate", "flow:validate", "Refuse now whatever a run would refuse of a flow.", "tidy")
+    command("schema", "flow.catalogue:schema", "Print the JSON Schema of the flow format.", "> flow.schema.json")
+    sub = command("validate", "flow.running:validate", "Refuse now whatever a run would refuse of a flow.", "tidy")
     _flow(sub)
     _terms(sub)
 
@@ -72,7 +72,7 @@ def _writing(command: Command) -> None:
 def _running(command: Command) -> None:
     sub = command(
         "run",
-        "flow:run",
+        "flow.running:run",
         "Run a flow as a ticket, until it ends or needs you.",
         'tidy "Tidy the parser"',
         "tidy --rehearse                  # with a scripted agent",
@@ -98,22 +98,24 @@ def _steering(command: Command) -> None:
         sub.ticket(nargs="?", help="needed only if several runs are open")
         return sub
 
-    sub = about_a_run("status", "flow_status:status", "Show each step's attempts, verdict and cost.", "", "T1 --json")
+    sub = about_a_run("status", "flow.status:status", "Show each step's attempts, verdict and cost.", "", "T1 --json")
     sub.flag("--json", "print JSON")
-    sub = about_a_run("next", "flow_status:next_", "Show the current step's contract. Changes nothing.", "T1 --wave")
+    sub = about_a_run("next", "flow.status:next_", "Show the current step's contract. Changes nothing.", "T1 --wave")
     sub.flag("--wave", "every step that is ready")
     sub.flag("--json", "print JSON")
-    sub = about_a_run("resume", "flow:resume", "Go on with a run.", "", "T1 --result result.json")
+    sub = about_a_run("resume", "flow.running:resume", "Go on with a run.", "", "T1 --result result.json")
     sub.value("--result", "FILE", "the JSON result of the step that waits for you, or - for standard input")
     sub.author()
-    sub = about_a_run("abort", "flow:abort", "End a run for good, and keep its branch.", 'T1 --reason "Out of date"')
+    sub = about_a_run(
+        "abort", "flow.running:abort", "End a run for good, and keep its branch.", 'T1 --reason "Out of date"'
+    )
     sub.value("--reason", "TEXT", "why", default="")
     sub.author()
 
 
 def _catalogue(command: Command) -> None:
-    listing = command("list", "flow_catalogue:list_", "List the flows that can run here.", "", "--kind blueprint")
-    search = command("search", "flow_catalogue:list_", "List the flows whose name or text holds these words.", "review")
+    listing = command("list", "flow.catalogue:list_", "List the flows that can run here.", "", "--kind blueprint")
+    search = command("search", "flow.catalogue:list_", "List the flows whose name or text holds these words.", "review")
     search.add_argument("words", metavar="WORD", nargs="+")
     for sub in (listing, search):
         sub.add_argument("--kind", choices=("flow", "blueprint"))
@@ -121,22 +123,22 @@ def _catalogue(command: Command) -> None:
         sub.value("--role", "ROLE", "only those that call this role")
         sub.value("--require-measure", "NAME", "fail if this one has never run", action="append", default=[])
         sub.flag("--json", "print JSON")
-    sub = command("install", "flow_catalogue:install", "Copy a built-in flow into .andon/flows.", "review-panel")
+    sub = command("install", "flow.catalogue:install", "Copy a built-in flow into .andon/flows.", "review-panel")
     sub.add_argument("name", metavar="NAME")
-    sub = command("diff", "flow_catalogue:diff", "Compare the project's copies with the built-in flows.")
+    sub = command("diff", "flow.catalogue:diff", "Compare the project's copies with the built-in flows.")
     sub.add_argument("name", metavar="NAME", nargs="?")
     sub.flag("--shipped", "show what andon has changed since the copy was made")
-    sub = command("sync", "flow_catalogue:sync", "Merge andon's changes into the copies. A conflict writes nothing.")
+    sub = command("sync", "flow.catalogue:sync", "Merge andon's changes into the copies. A conflict writes nothing.")
     sub.add_argument("name", metavar="NAME", nargs="?")
     sub.flag("--keep", "take this copy as up to date, just as it is")
-    command("doctor", "flow_catalogue:doctor", "Validate the project's flows, and say which copies have drifted.")
-    command("prune", "flow_catalogue:prune", "Remove the unedited copies of flows that andon no longer ships.")
+    command("doctor", "flow.catalogue:doctor", "Validate the project's flows, and say which copies have drifted.")
+    command("prune", "flow.catalogue:prune", "Remove the unedited copies of flows that andon no longer ships.")
 
 
 def _blueprints(command: Command) -> None:
     sub = command(
         "compile",
-        "blueprints:compile_flow",
+        "flow.blueprints:compile_flow",
         "Write a blueprint as one Markdown prompt, for a host that cannot be driven step by step.",
         "release.blueprint.json --out release.md",
     )
@@ -144,7 +146,7 @@ def _blueprints(command: Command) -> None:
     sub.value("--out", "FILE", "where to write it")
     sub = command(
         "evals",
-        "blueprints:evals",
+        "flow.blueprints:evals",
         "Score a blueprint's declared cases against a recorded run.",
         "release.blueprint.json --record run.json",
     )
@@ -152,7 +154,10 @@ def _blueprints(command: Command) -> None:
     sub.value("--record", "FILE", "the recorded run", required=True)
     sub.flag("--json", "print JSON")
     sub = command(
-        "extract", "blueprints:extract", "Draft a blueprint of what a run really did.", "T1 --out draft.blueprint.json"
+        "extract",
+        "flow.blueprints:extract",
+        "Draft a blueprint of what a run really did.",
+        "T1 --out draft.blueprint.json",
     )
     sub.ticket("run", metavar="RUN")
     sub.value("--out", "FILE", "where to write it")

@@ -21,7 +21,7 @@ def declare(command: Command) -> None:
     sub = command("log", "log:log", "Tell one run's story, or one wave's. With no id, list every verdict.", "T1", "")
     sub.ticket(nargs="?", help="a ticket or a wave")
     sub.flag("--json", "print the journal's events, one to a line")
-    sub = command("stops", "stop_table:stops", "Print what follows each failure of a flow, in order.", "", "tdd")
+    sub = command("stops", "flow.stops:stops", "Print what follows each failure of a flow, in order.", "", "tdd")
     sub.add_argument("flow", metavar="FLOW", nargs="?", help="a name or a file (default: the project's)")
     sub = command(
         "completion",

@@ -5,8 +5,8 @@ from functools import cache
 
 from prompt_toolkit.styles import Style
 
-from andon.api.diff import Hunk
-from andon.api.syntax import coloured
+from andon.api.reading.diff import Hunk
+from andon.api.reading.syntax import coloured
 from andon.cli.terminal import Line, Styled
 from andon.core.text import SPELT_OUT, escaped
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from prompt_toolkit.utils import get_cwidth
 
-from andon.api.diff import FileDiff
 from andon.api.inbox import Dossier, Revision
+from andon.api.reading.diff import FileDiff
 from andon.cli.review.colours import TAB, Fragments, highlighted, styled
 from andon.cli.sections import SIGN_STYLES, TONE_STYLES, heading, size, told
 from andon.cli.terminal import Line, Styled, bold, clock, command, dim, paragraph

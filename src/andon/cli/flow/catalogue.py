@@ -8,8 +8,8 @@ from pathlib import Path
 
 import msgspec
 
-from andon.api import flows
-from andon.api.catalogue import Entry, entries
+from andon.api.flows import loading
+from andon.api.flows.catalogue import Entry, entries
 from andon.api.session import Session
 from andon.cli.terminal import Line, Styled, bold, command, dim, explain, paragraph, print_json, say, show
 from andon.core.errors import Refusal, UsageError
@@ -32,7 +32,7 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def _root() -> Path:
-    return flows.root_of(Session())
+    return loading.root_of(Session())
 
 
 def new(args: Namespace) -> int:
@@ -137,11 +137,11 @@ def doctor(args: Namespace) -> int:
     own = [entry for entry in entries(session) if entry.origin != "built-in"]
     for entry in own:
         try:
-            flows.load(session, Overrides(flow=entry.file))
+            loading.load(session, Overrides(flow=entry.file))
         except UsageError as error:
             faults += 1
             show(explain(error, f"{entry.name}: "))
-    for copy in catalogue.copies(flows.root_of(session)):
+    for copy in catalogue.copies(loading.root_of(session)):
         faults += copy.state not in ("current", "edited")
         say(bold(copy.name), f" {_DRIFT[copy.state]}")
     say(f"This project has {count(len(own), 'flow')}, and {count(faults, 'thing') if faults else 'nothing'} to mend.")

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from msgspec import Struct
 
-from andon.api.flow_status import steps
+from andon.api.flows.status import steps
 from andon.core.conditions import holds
 from andon.core.flow import GATE, PASSING
 from andon.core.frames import Frame

@@ -7,12 +7,15 @@ from typing import Any
 
 from msgspec import Struct
 
+from andon.api.session import Session
+from andon.core.errors import UsageError
 from andon.core.flow import GATE, HOST, PASSING, Step
 from andon.core.frames import Attempt, Frame
 from andon.core.results import MAIN
 from andon.core.run import Run
 from andon.core.settings import Check
 from andon.core.stops import ENDED
+from andon.core.text import listed
 from andon.core.units import Usage
 from andon.core.values import inputs_of
 
@@ -59,6 +62,18 @@ class LastRefusal(Struct):
     step: str
     outcome: str
     detail: str
+
+
+def name_of_open_run(session: Session, *, or_last: bool = False) -> str:
+    """For a command that was given no id."""
+    standings = session.standings()
+    found = [each for each in standings if each.state not in ENDED] or standings[-1:] * or_last
+    names = [session.name_of(each) for each in found]
+    if not names:
+        raise UsageError("No run is open.", "Start one: andon flow run NAME")
+    if len(names) > 1:
+        raise UsageError(f"Several runs are open: {', '.join(listed(names, 10))}.", "Give the id of one.")
+    return names[0]
 
 
 def steps(run: Run) -> list[StepStatus]:

@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from andon.api.proofs import proofs_of
+from andon.api.reading.proofs import proofs_of
+from andon.api.reading.shown import shown_outputs
 from andon.api.session import Session, in_agent_shell
-from andon.api.shown import shown_outputs
 from andon.api.status import standing_now, summarise
 from andon.core.change import HOME, Change, fingerprint
 from andon.core.events import Shown

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from andon.cli import flow_words as words
+from andon.cli.flow import words
 from andon.core.flow import Flow, Routes
 from andon.core.text import one_line
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from andon.api.flows import load, root_of
+from andon.api.flows.loading import load, root_of
 from andon.api.session import Session
 from andon.core.errors import UsageError
 from andon.core.wave import Overrides

@@ -8,10 +8,10 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from andon.api.account import account, label
-from andon.api.proofs import Trace, proofs_of
 from andon.api.reading import Reading
-from andon.api.shown import PROPOSALS, in_lines, shown_outputs
+from andon.api.reading.account import account, label
+from andon.api.reading.proofs import Trace, proofs_of
+from andon.api.reading.shown import PROPOSALS, in_lines, shown_outputs
 from andon.core.change import HOME
 from andon.core.evidence import cautions, current_checks, current_review, write_up, writers_reports
 from andon.core.fallbacks import agent_of, cli_and_model

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from andon.api import flow_rehearsal as api
 from andon.api import reading
+from andon.api.flows import rehearsal as api
 from andon.cli.progress import Progress
 from andon.cli.terminal import Line, Styled, bold, paragraph, quoted, say, show, state
 from andon.core.evidence import cautions

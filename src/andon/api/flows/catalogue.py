@@ -5,8 +5,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from andon.api.flow_status import steps
-from andon.api.flows import root_of
+from andon.api.flows.loading import root_of
+from andon.api.flows.status import steps
 from andon.api.session import Session
 from andon.core.errors import UsageError
 from andon.core.units import Usage

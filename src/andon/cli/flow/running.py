@@ -9,11 +9,12 @@ from typing import Any
 
 import msgspec
 
-from andon.api import flow_status, flows, resuming, signing, starting
+from andon.api import resuming, signing, starting
 from andon.api.driving import Outcome
+from andon.api.flows import loading, running, status
 from andon.api.session import Session
-from andon.cli import flow_drawing
-from andon.cli.flow_status import describe
+from andon.cli.flow import drawing
+from andon.cli.flow.status import describe
 from andon.cli.progress import Progress
 from andon.cli.summary import conclude
 from andon.cli.terminal import bold, dim, paragraph, say, show
@@ -37,26 +38,26 @@ def _overrides(args: Namespace) -> Overrides:
 
 
 def validate(args: Namespace) -> int:
-    flow = flows.load(Session(), _overrides(args))
-    show([*flow_drawing.nodes(flow), *flow_drawing.remarks(flow)])
+    flow = loading.load(Session(), _overrides(args))
+    show([*drawing.nodes(flow), *drawing.remarks(flow)])
     say(bold(flow.name), f" is valid: {count(len(flow.steps), 'step')}.")
     return 0
 
 
 def draw(args: Namespace) -> int:
-    root = flows.root_of(Session())
+    root = loading.root_of(Session())
     flow = read_flow(root, args.flow)
     if args.mermaid:
-        from andon.cli.flow_mermaid import chart
+        from andon.cli.flow.mermaid import chart
 
         print(chart(flow))
-        show(flow_drawing.remarks(flow), sys.stderr)
+        show(drawing.remarks(flow), sys.stderr)
         return 0
     say(bold(flow.name), dim(f" {flow.version}".rstrip()))
     params = ", ".join(f"{name}={as_text(value)}" for name, value in flow.params.items() if value != "")
     for text, style in ((flow.description, ""), (params, "dim")):
         show(paragraph(text, style=style) if text else ())
-    show([*flow_drawing.remarks(flow), [], *flow_drawing.draw(flow), [], *flow_drawing.stops(as_written(root, flow))])
+    show([*drawing.remarks(flow), [], *drawing.draw(flow), [], *drawing.stops(as_written(root, flow))])
     return 0
 
 
@@ -64,19 +65,19 @@ def run(args: Namespace) -> int:
     if args.dry_run and args.rehearse is not None:
         raise UsageError("--dry-run starts nothing, so there is nothing to --rehearse.", "Keep one of them.")
     overrides, session = _overrides(args), Session()
-    flow = flows.load(session, overrides)
-    show([*(() if args.dry_run else flow_drawing.nodes(flow)), *flow_drawing.remarks(flow)])
+    flow = loading.load(session, overrides)
+    show([*(() if args.dry_run else drawing.nodes(flow)), *drawing.remarks(flow)])
     if args.dry_run:
         from andon.cli.dry_run import show_run
 
-        request, name = flows.request_and_id(session, overrides, args.request, args.id)
+        request, name = running.request_and_id(session, overrides, args.request, args.id)
         return show_run(session, starting.prepare(session, request, name, overrides, args.budget))
     if args.rehearse is not None:
-        from andon.cli.flow_rehearsal import rehearse
+        from andon.cli.flow.rehearsal import rehearse
 
         return rehearse(overrides, *_request_and_script(args.request, args.rehearse))
     with Progress().following() as session:
-        outcome = flows.run(session, overrides, args.request, args.id, args.budget)
+        outcome = running.run(session, overrides, args.request, args.id, args.budget)
     return _conclude(session, outcome)
 
 
@@ -89,17 +90,17 @@ def _request_and_script(request: str | None, word: str) -> tuple[str | None, Pat
 def resume(args: Namespace) -> int:
     result = _read_result(args.result) if args.result else None
     with Progress().following() as session:
-        ticket = args.ticket or flows.name_of_open_run(session)
+        ticket = args.ticket or status.name_of_open_run(session)
         if result is None:
             outcome = resuming.resume(session, resuming.ResumeOptions([ticket]))
         else:
-            outcome = flows.hand_in(session, ticket, result, author=args.author)
+            outcome = running.hand_in(session, ticket, result, author=args.author)
     return _conclude(session, outcome)
 
 
 def abort(args: Namespace) -> int:
     with Progress().following() as session:
-        ticket = args.ticket or flows.name_of_open_run(session)
+        ticket = args.ticket or status.name_of_open_run(session)
         outcome = signing.reject(session, ticket, args.reason.strip() or "Aborted.", author=args.author)
     return conclude(session, outcome)
 
@@ -118,6 +119,6 @@ def _read_result(name: str) -> dict[str, Any]:
 def _conclude(session: Session, outcome: Outcome) -> int:
     """A host is told its contract."""
     for standing in outcome.runs:
-        for contract in flow_status.contracts(session.records.runs[standing.run])[:1]:
+        for contract in status.contracts(session.records.runs[standing.run])[:1]:
             show([[], *describe(contract)] if contract.file else ())
     return conclude(session, outcome)

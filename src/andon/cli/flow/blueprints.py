@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from andon.api import blueprints
+from andon.api.flows import blueprints
 from andon.api.session import Session
 from andon.cli.terminal import Line, Styled, bold, command, dim, print_json, say, show, table
 from andon.core.errors import UsageError

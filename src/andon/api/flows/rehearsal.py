@@ -13,8 +13,9 @@ from msgspec.structs import replace
 
 from andon.agents import SCRIPTED
 from andon.agents.rehearsal import Scene, Script
-from andon.api import flows, signing, starting
+from andon.api import signing, starting
 from andon.api.driving import Outcome
+from andon.api.flows import loading
 from andon.api.session import Session
 from andon.core.flow import Flow, Step
 from andon.core.seal import SHEET, SPECS
@@ -48,7 +49,7 @@ def rehearse(session: Session, overrides: Overrides, request: str | None, script
     real = Repository.find(session.folder)
     settings = read_settings(real.root, overrides.config)[0]
     session.checkouts.add(Understudy(real, base_branch(real, settings), session.state / "clone.git"))
-    flow = flows.load(session, overrides)
+    flow = loading.load(session, overrides)
     script = _script(flow, script_file)
     played, config = session.state / "script.json", session.state / "andon.yaml"
     played.write_bytes(msgspec.json.encode(script))
@@ -57,7 +58,7 @@ def rehearse(session: Session, overrides: Overrides, request: str | None, script
     config.write_text(yaml.safe_dump(msgspec.to_builtins(stand_ins), sort_keys=False), encoding="utf-8")
     # With an id of its own it is no ticket of the plan, and so reaches no other repository.
     overrides = replace(overrides, config=str(config))
-    outcome = starting.run(session, request or flows.purpose(flow), name=TICKET, overrides=overrides)
+    outcome = starting.run(session, request or loading.purpose(flow), name=TICKET, overrides=overrides)
     return _answer_all(session, outcome, script)
 
 

@@ -7,11 +7,10 @@ from collections.abc import Iterator
 
 import msgspec
 
-from andon.api import flow_status as api
-from andon.api.flows import name_of_open_run
+from andon.api.flows import status as api
 from andon.api.session import Session
 from andon.api.status import next_step, standing_now, summarise
-from andon.cli.flow_words import NODE_KEYS
+from andon.cli.flow.words import NODE_KEYS
 from andon.cli.terminal import Line, Styled, bold, command, dim, paragraph, print_json, say, show, state, table
 from andon.core.run import Run
 from andon.core.standing import Standing
@@ -23,7 +22,7 @@ _HEADER = ("step", "state", "tries", "verdict", "accepted", "cost", "by")
 
 def _find(args: Namespace) -> tuple[Session, Run, Standing]:
     session = Session()
-    run = session.find(args.ticket or name_of_open_run(session, or_last=True))
+    run = session.find(args.ticket or api.name_of_open_run(session, or_last=True))
     return session, run, standing_now(session, run)
 
 

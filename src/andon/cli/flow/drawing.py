@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from andon.cli import flow_words as words
+from andon.cli.flow import words
 from andon.cli.terminal import Line, Styled, bold, dim, paragraph
 from andon.core.flow import Flow, Routes, Step
 from andon.core.settings import Param

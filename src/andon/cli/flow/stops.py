@@ -3,10 +3,10 @@
 from argparse import Namespace
 from collections.abc import Iterator
 
-from andon.api import flows
+from andon.api.flows import loading
 from andon.api.session import Session
-from andon.cli import flow_words as words
-from andon.cli.flow_drawing import columns
+from andon.cli.flow import words
+from andon.cli.flow.drawing import columns
 from andon.cli.terminal import Line, bold, paragraph, show
 from andon.core.flow import Flow
 from andon.core.regulating import MOST_RELAUNCHES, NO_AGENT_MENDS
@@ -17,7 +17,7 @@ _WHO: dict[State, str] = {"stopped": "you mend it", "waiting": "you answer", "pa
 
 
 def stops(args: Namespace) -> int:
-    show(_table(flows.load(Session(), Overrides(flow=args.flow))))
+    show(_table(loading.load(Session(), Overrides(flow=args.flow))))
     return 0
 
 
@@ -46,7 +46,7 @@ def _own_routes(flow: Flow, prefix: str) -> Iterator[tuple[str, str]]:
 
 
 def _regulator(flow: Flow) -> str:
-    if not (regulated := next((each for each in flows.every_flow(flow) if each.regulator), None)):
+    if not (regulated := next((each for each in loading.every_flow(flow) if each.regulator), None)):
         return "This flow has none."
     condition = regulated.repairs[regulated.regulator].condition
     is_off = condition in regulated.params and not regulated.params[condition or ""]

@@ -1,0 +1,1 @@
+"""The commands for a team's own flows, and the drawings and words that they share."""
