@@ -14,7 +14,7 @@ from contenders import Job
 from support.clis import CLIS, RealCli
 from support.model_server import MockModel
 
-from andon.agents.anthropic import Anthropic
+from andon.agents.providers.anthropic import Anthropic
 from andon.core.settings import SandboxSettings
 from andon.sandbox import job as sandboxed
 from andon.sandbox import open_sandbox

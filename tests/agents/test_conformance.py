@@ -9,7 +9,8 @@ import pytest
 from support.clis import CLIS, KEY, RAN, RULE, use
 from support.project import is_running, unique_sleep
 
-from andon.agents import open_agent, provider
+from andon.agents import open_agent
+from andon.agents.providers import api
 from andon.core.settings import AgentSettings
 from andon.sandbox import supervisor
 
@@ -26,7 +27,7 @@ def cli(request, desk):
 @pytest.fixture
 def play(cli, serve, monkeypatch):
     monkeypatch.setenv("CLAUDE_CODE_MAX_RETRIES", "1")
-    monkeypatch.setattr(provider, "MOST_FAILURES_IN_A_ROW", 2)
+    monkeypatch.setattr(api, "MOST_FAILURES_IN_A_ROW", 2)
 
     def start(*steps):
         model = serve(*steps)
@@ -100,7 +101,7 @@ def test_a_bad_login_is_not_retried(desk, cli, play):
 
 def test_a_rate_limit_and_an_overload_are_retried_and_then_left_for_later(desk, play, monkeypatch):
     monkeypatch.setenv("CLAUDE_CODE_MAX_RETRIES", "2")
-    monkeypatch.setattr(provider, "MOST_FAILURES_IN_A_ROW", 3)
+    monkeypatch.setattr(api, "MOST_FAILURES_IN_A_ROW", 3)
     model = play(*({"status": status, "headers": {"retry-after": "1"}} for status in (503, 429, 503)))
     reply = desk.call()
     assert (reply.ending, len(asked(model))) == ("retry-later", 3), reply

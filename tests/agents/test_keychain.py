@@ -1,16 +1,22 @@
 """Claude Code's login on macOS, with a script in the place of Apple's `security`."""
 
+import asyncio
 import hashlib
 import json
 import sys
 
 import pytest
 
-from andon.agents.anthropic_login import LoginLapsed, find_login
+from andon.agents.claude import ClaudeCode
+from andon.agents.providers.api import LoginLapsed
 from andon.core.errors import UsageError
 from andon.core.settings import AgentSettings
 
 ITEM = "Claude Code-credentials"
+
+
+def find_login(settings):
+    return ClaudeCode(settings).login("")
 
 
 def credentials(token):
@@ -35,6 +41,18 @@ def test_the_keychain_comes_before_the_file_and_is_asked_each_time(desk, keychai
     assert login.headers() == {"authorization": "Bearer first"}
     (keychain / ITEM).write_text(credentials("renewed").encode().hex() + "\n")
     assert login.headers() == {"authorization": "Bearer renewed"}
+
+
+def test_other_calls_go_on_while_the_keychain_is_asked(desk, keychain):
+    (keychain / ITEM).write_text(credentials("slow"))
+    provider = ClaudeCode(AgentSettings()).provider(find_login(AgentSettings()), desk)
+    desk.install("security", f'until [ -e "{keychain}/go" ]; do sleep 0.01; done; cat "{keychain}/$4"')
+
+    async def ask():
+        asyncio.get_running_loop().call_soon((keychain / "go").touch)
+        return await provider.route("POST", "/v1/messages", {}, b"{}")
+
+    assert asyncio.run(ask()).headers == {"authorization": "Bearer slow"}
 
 
 def test_a_profile_has_an_item_of_its_own(desk, keychain):

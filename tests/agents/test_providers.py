@@ -1,7 +1,10 @@
 """What the proxy lets through to OpenAI and Google, what it charges, and whose login it adds. No real CLI runs here."""
 
+import asyncio
 import json
+import socket
 import time
+from contextlib import AsyncExitStack
 
 import pytest
 from hypothesis import given
@@ -9,14 +12,16 @@ from hypothesis import strategies as st
 from support.model_server import Step, render
 
 from andon.agents import calls, detect_agent, open_agent
-from andon.agents.google import CodeAssist, Google
 from andon.agents.logins import Credential
-from andon.agents.openai import ChatGpt, OpenAi
-from andon.agents.plain_cli import read_report
+from andon.agents.plain_cli import report_in
+from andon.agents.providers.google import CodeAssist, Google
+from andon.agents.providers.openai import ChatGpt, OpenAi
 from andon.core.errors import UsageError
 from andon.core.settings import AgentSettings
 from andon.core.units import Budget
+from andon.sandbox import wire
 from andon.sandbox.job import Forward
+from andon.sandbox.relay import Relay
 
 GENERATE = "/v1beta/models/gemini-3.8-flash:streamGenerateContent?alt=sse"
 WAYS = [
@@ -26,6 +31,10 @@ WAYS = [
     (Google, "/v1beta/models/gemini-3.8-flash:generateContent", "", (1.5, 7.5, 0.15)),
     (CodeAssist, "/v1internal:streamGenerateContent?alt=sse", "gemini-3.8-flash", (1.5, 7.5, 0.15)),
 ]
+
+
+def route(provider, *request):
+    return asyncio.run(provider.route(*request))
 
 
 class Charges(list):
@@ -39,9 +48,9 @@ def exchange(api, target, step, model="", size=100, padding=0):
     """The provider and what it charged, after one request and its answer."""
     charges, request = Charges(), {"model": model, "input": "x" * padding}
     provider = api(Credential(api), charges)
-    assert isinstance(provider.route("POST", target, {}, json.dumps(request).encode()), Forward)
+    meter = route(provider, "POST", target, {}, json.dumps(request).encode()).meter
     body = b"".join(render(step, request, "1", target.partition("?")[0])[1][: step.cut])
-    meter = provider.meter(step.status, {})
+    meter.begin(step.status)
     for start in range(0, len(body), size):
         meter.feed(body[start : start + size])
     meter.close()
@@ -77,14 +86,14 @@ def test_an_answer_that_names_no_model_is_priced_by_the_one_asked_for(api, targe
 @pytest.mark.parametrize(("api", "target"), [(OpenAi, "/responses"), (Google, GENERATE)])
 def test_a_wish_cannot_hide_behind_a_second_key_of_its_name(api, target):
     body = b'{"tools": [{"type": "mcp"}], "tools": []}'
-    assert api(Credential(api), Charges()).route("POST", target, {}, body).status == 400
+    assert route(api(Credential(api), Charges()), "POST", target, {}, body).status == 400
 
 
 def test_a_role_s_own_cap_holds_at_the_proxy():
     for model, told in (("gpt-6.2-sol", "is spent"), ("local", "no known price")):
         provider, _ = exchange(OpenAi, "/responses", Step(usage={"input": 10_000}), model)
         provider.cap = Budget(usd=0.01)
-        assert provider.route("POST", "/responses", {}, b"{}").status == 400
+        assert route(provider, "POST", "/responses", {}, b"{}").status == 400
         assert provider.refusal.ending == "budget" and told in provider.refusal.detail
 
 
@@ -97,6 +106,13 @@ def google_error(status, *details):
     [
         (OpenAi, Step(status=429), None, "retry-later"),
         (OpenAi, Step(status=429, error={"code": "insufficient_quota"}), "login", "retry-later"),
+        (OpenAi, Step(status=429, error={"code": "credit_balance_exhausted"}), "login", "retry-later"),
+        (OpenAi, Step(status=429, error={"code": "project_spend_limit_exceeded"}), "usage-limit", "retry-later"),
+        (OpenAi, Step(status=402), "login", "crashed"),
+        (Google, google_error(499), None, "retry-later"),
+        (Google, google_error(429, {"reason": "INSUFFICIENT_G1_CREDITS_BALANCE"}), "login", "retry-later"),
+        (Google, google_error(429, {"retryDelay": "3000s"}), "usage-limit", "retry-later"),
+        (Google, Step(status=429, error={"message": "Please retry in 900.5s."}), "usage-limit", "retry-later"),
         (OpenAi, Step(status=403), None, "login"),
         (OpenAi, Step(status=404), None, "crashed"),
         (Google, google_error(400, {"reason": "API_KEY_INVALID"}), "login", "crashed"),
@@ -109,10 +125,59 @@ def test_an_error_is_named_and_costs_nothing(api, step, refusal, trouble):
     assert (provider.refusal and provider.refusal.ending, provider.trouble.ending, charges) == (refusal, trouble, [])
 
 
+def answered(*documents):
+    provider = OpenAi(Credential(OpenAi), Charges())
+    meter = provider.meter("", b"")
+    meter.begin(200)
+    meter.feed(b"".join(b"data: %s\n\n" % json.dumps({"response": each}).encode() for each in documents))
+    meter.close()
+    return provider
+
+
+@pytest.mark.parametrize(("tier", "usd"), [("default", 0.2), ("priority", 0.4), ("flex", 0.1), ("ultrafast", None)])
+def test_the_tier_that_served_a_request_sets_its_price(tier, usd):
+    answer = {"model": "gpt-6.2-sol", "service_tier": tier, "usage": {"input_tokens": 100_000}}
+    assert answered(answer).metered.usd == pytest.approx(usd)
+
+
+@pytest.mark.parametrize(("code", "ending"), [("server_error", "retry-later"), ("context_length_exceeded", "crashed")])
+def test_an_error_within_a_stream_is_named_by_its_code(code, ending):
+    assert answered({"error": {"code": code}}).trouble.ending == ending
+
+
+@pytest.mark.parametrize(("is_up", "charges"), [(True, [10_000]), (False, [])])
+def test_a_request_is_charged_if_its_call_ends_while_the_provider_is_at_work(desk, is_up, charges):
+    async def ask(provider, upstream):
+        body, loop = b'{"input": "%s"}' % (b"x" * 39_990), asyncio.get_running_loop()
+        async with AsyncExitStack() as stack:
+            proxy = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+            serving = asyncio.create_task(wire.serve(proxy, Relay(provider, "token", lambda: None, stack).handle))
+            reader, writer = await asyncio.open_connection(*proxy.getsockname())
+            writer.write(b"POST /token/responses HTTP/1.1\r\nhost: x\r\ncontent-length: %d\r\n\r\n" % len(body) + body)
+            if is_up:
+                await loop.sock_recv(stack.enter_context((await loop.sock_accept(upstream))[0]), 1)
+            else:
+                assert b" 502 " in await reader.readline()
+            serving.cancel()
+            await asyncio.wait([serving])
+            writer.close()
+
+    with socket.socket() as upstream:
+        upstream.bind(("127.0.0.1", 0))
+        upstream.setblocking(False)
+        if is_up:
+            upstream.listen()
+        asyncio.run(
+            ask(OpenAi(Credential(OpenAi), desk, url=f"http://127.0.0.1:{upstream.getsockname()[1]}"), upstream)
+        )
+    assert [usage.tokens for usage in desk.charges] == charges
+
+
 def test_a_limit_within_a_stream_is_a_limit():
     provider = ChatGpt(Credential(ChatGpt), Charges())
     error = {"code": "usage_limit_reached", "resets_in_seconds": 600}
-    meter = provider.meter(200, {})
+    meter = provider.meter("", b"")
+    meter.begin(200)
     meter.feed(b"data: %s\n\n" % json.dumps({"type": "response.failed", "response": {"error": error}}).encode())
     meter.close()
     assert provider.refusal.resets_at == pytest.approx(time.time() + 600, abs=60)
@@ -127,7 +192,7 @@ def test_a_limit_within_a_stream_is_a_limit():
     ],
 )
 def test_only_what_a_model_call_needs_is_served(api, target):
-    assert api(Credential(api), Charges()).route("POST", target, {}, b"{}").status == 404
+    assert route(api(Credential(api), Charges()), "POST", target, {}, b"{}").status == 404
 
 
 PICTURE = "http://pictures.test/a"
@@ -154,7 +219,7 @@ PICTURE = "http://pictures.test/a"
 def test_work_on_the_provider_s_servers_needs_its_tool(api, asked, tool):
     def routed(*tools):
         target = "/responses" if api is OpenAi else GENERATE
-        return api(Credential(api), Charges(), tools).route("POST", target, {}, json.dumps(asked).encode())
+        return route(api(Credential(api), Charges(), tools), "POST", target, {}, json.dumps(asked).encode())
 
     assert routed(*{"web_search", "web_fetch", "google_web_search"} - {tool}).status == 400
     assert not tool or isinstance(routed(tool), Forward)
@@ -169,7 +234,7 @@ def way_out(desk, target="/responses", **settings):
     """Where a request would go, and with what. Nothing is sent."""
     agent = open_agent(AgentSettings(**settings))
     provider = agent.provider(agent.login(agent.model_name(settings.get("model", "mid"))), desk)
-    return lambda: provider.route("POST", target, {"authorization": "stand-in"}, b"{}")
+    return lambda: route(provider, "POST", target, {"authorization": "stand-in"}, b"{}")
 
 
 def test_a_subscription_is_reread_and_goes_to_no_address_in_a_variable(desk, monkeypatch):
@@ -178,8 +243,10 @@ def test_a_subscription_is_reread_and_goes_to_no_address_in_a_variable(desk, mon
     store(file := desk.home / ".pi/agent/auth.json", {"openai-codex": {"access": "old"}})
     subscribed, keyed = way_out(desk, cli="pi"), way_out(desk, cli="pi", login="api-key")
     store(file, {"openai-codex": {"access": "new"}})
-    assert subscribed() == Forward("https://chatgpt.com/backend-api/codex/responses", {"authorization": "Bearer new"})
-    assert keyed() == Forward("http://gateway.test/v1/responses", {"authorization": "Bearer key"})
+    assert [(each.url, each.headers) for each in (subscribed(), keyed())] == [
+        ("https://chatgpt.com/backend-api/codex/responses", {"authorization": "Bearer new"}),
+        ("http://gateway.test/v1/responses", {"authorization": "Bearer key"}),
+    ]
     store(file, {"openai-codex": {"access": "new", "expires": 1}})
     assert b"has expired" in subscribed().body
 
@@ -238,7 +305,7 @@ def test_the_first_cli_on_the_path_is_chosen(desk, monkeypatch):
 )
 def test_a_report_is_read_only_where_it_was_asked_for(message, is_read):
     report = {"status": "done", "summary": "Parses <report> and </report>."}
-    assert read_report(message.replace("REPORT", json.dumps(report))) == (report if is_read else {})
+    assert report_in(message.replace("REPORT", json.dumps(report))).report == (report if is_read else None)
 
 
 @pytest.mark.parametrize(("code", "ending"), [(0, "no-report"), (9, "crashed")])

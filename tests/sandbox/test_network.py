@@ -146,13 +146,13 @@ class Provider:
     def __init__(self, port):
         self.port, self.read, self.closed = port, b"", 0
 
-    def route(self, method, target, headers, body):
+    async def route(self, method, target, headers, body):
         if target == "/other":
             return Answer(404, b"refused")
-        return Forward(f"http://127.0.0.1:{self.port}{target}", {**headers, "x-key": "dummy-key"})
+        return Forward(f"http://127.0.0.1:{self.port}{target}", {**headers, "x-key": "dummy-key"}, self)
 
-    def meter(self, status, headers):
-        return self
+    def begin(self, status):
+        pass
 
     def feed(self, chunk):
         self.read += chunk

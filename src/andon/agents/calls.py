@@ -3,11 +3,15 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+import msgspec
+
 from andon.agents.agent import Reply
+from andon.agents.parsing import is_portable, parse_strictly
 from andon.core.text import one_line
 from andon.sandbox.job import Exit
 from andon.system.files import remove
 
+LARGEST_REPORT = 8 << 20
 _SUBJECTS = ("command", "file_path", "filePath", "path", "pattern", "url", "query")
 
 
@@ -27,6 +31,21 @@ def clear(folder: Path, name: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     folder.chmod(0o700)
     remove(folder / name)
+
+
+def read_report(text: bytes) -> Reply:
+    try:
+        parse_strictly(text)
+        # This reader refuses what could not be stored: NaN, and half of a surrogate pair.
+        return reported(msgspec.json.decode(text))
+    except (ValueError, RecursionError) as error:
+        return Reply("no-report", detail=f"the agent's report cannot be read: {error}")
+
+
+def reported(report: object) -> Reply:
+    if is_portable(report):
+        return Reply("reported", report)
+    return Reply("no-report", detail="the agent's report is nested too deeply, or holds too large a number")
 
 
 def stalled(ended: Exit) -> Reply | None:

@@ -1,8 +1,11 @@
 """Claude Code, run headless with only what its role needs."""
 
+import hashlib
 import math
 import os
 import re
+import sys
+import unicodedata
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -10,12 +13,11 @@ import msgspec
 
 from andon.agents import calls
 from andon.agents.agent import Call, Watcher
-from andon.agents.anthropic import Anthropic
-from andon.agents.anthropic_login import KEY, Login, find_login
 from andon.agents.claude_events import Transcript
 from andon.agents.cli import Cli, chosen_effort, options
-from andon.agents.logins import Credential, is_for_own_server, own_key
-from andon.agents.provider import STAND_IN
+from andon.agents.logins import Credential, first_found
+from andon.agents.providers.anthropic import Anthropic
+from andon.agents.providers.api import STAND_IN
 from andon.core.errors import UsageError
 
 OLDEST = (2, 1, 98)
@@ -23,6 +25,7 @@ MODELS = {"cheap": "haiku", "mid": "sonnet", "strong": "opus"}
 TOOLS = ("Bash", "Read", "Edit", "Write")
 WRITING_TOOLS = ("Edit", "Write", "NotebookEdit")
 CONFIG, INSTRUCTIONS = "claude", "instructions.md"
+TOKEN, BEARER, KEY = "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"
 
 _HEADLESS = ("-p", "--output-format", "stream-json", "--verbose")
 _LEAN = (
@@ -31,10 +34,11 @@ _LEAN = (
 )
 _SWITCHED_OFF = ("NONESSENTIAL_TRAFFIC", "BACKGROUND_TASKS", "AUTO_MEMORY", "CLAUDE_MDS", "GIT_INSTRUCTIONS")
 _PASSED = ("CLAUDE_CODE_MAX_RETRIES", "CLAUDE_CODE_MAX_OUTPUT_TOKENS", "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS")
+_NEW_TOKEN = f"set {TOKEN} to a token from `claude setup-token`"
 _SESSION = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
-class ClaudeCode(Cli[Login | Credential]):
+class ClaudeCode(Cli):
     program, title = "claude", "Claude Code"
 
     def version(self) -> str:
@@ -47,10 +51,28 @@ class ClaudeCode(Cli[Login | Credential]):
     def tiers(self) -> Mapping[str, str]:
         return MODELS
 
-    def login(self, model: str) -> Login | Credential:
-        return own_key(self.settings, Anthropic) if is_for_own_server(self.settings) else find_login(self.settings)
+    def login(self, model: str) -> Credential:
+        chosen = os.path.expanduser(self.settings.profile or os.environ.get("CLAUDE_CONFIG_DIR") or "")
+        stored = Credential(
+            Anthropic,
+            "claudeAiOauth.accessToken",
+            Path(chosen or os.path.expanduser("~/.claude"), ".credentials.json"),
+            renew=f"Start `claude` once to renew it, or {_NEW_TOKEN}.",
+            expiry="claudeAiOauth.expiresAt",
+            header="authorization",
+            keychain_item=_keychain_item(chosen) if sys.platform == "darwin" else "",
+        )
+        candidates = (
+            Credential(Anthropic, TOKEN, renew=f"To renew it, {_NEW_TOKEN}.", header="authorization"),
+            Credential(Anthropic, BEARER, header="authorization"),
+            Credential(Anthropic, KEY),
+            stored,
+        )
+        log_in = f"Run `claude auth login`, or {_NEW_TOKEN}" + f", or set {KEY}" * (not self.settings.login)
+        remedy = f"Set {KEY}, or remove `login`." if self.settings.login == "api-key" else f"{log_in}."
+        return first_found(self.settings, candidates, self.title, remedy)
 
-    def provider(self, login: Login | Credential, watcher: Watcher) -> Anthropic:
+    def provider(self, login: Credential, watcher: Watcher) -> Anthropic:
         # A rule such as `WebFetch(domain:x)` is narrower than what the provider could be held to.
         provider = Anthropic(login, watcher, self.settings.tools or (), self.settings.url)
         # It keeps `max_usd` itself, and its user may have chosen how often it retries.
@@ -74,13 +96,14 @@ class ClaudeCode(Cli[Login | Credential]):
     def can_continue(self, folder: Path) -> bool:
         return _session(folder) is not None
 
-    def set_up(self, call: Call, login: Login | Credential) -> dict[str, str]:
+    def set_up(self, call: Call, login: Credential) -> dict[str, str]:
         calls.hand_over(call.folder, INSTRUCTIONS, call.instructions.encode(errors="replace"))
         return {
             **{f"CLAUDE_CODE_DISABLE_{feature}": "1" for feature in _SWITCHED_OFF},
             **{name: os.environ[name] for name in _PASSED if name in os.environ},
             "CLAUDE_CONFIG_DIR": str(call.folder_inside / CONFIG),
-            login.variable if isinstance(login, Login) else KEY: STAND_IN,
+            # By this name, it knows what kind of login it has.
+            TOKEN if login.renew else BEARER if login.header else KEY: STAND_IN,
         }
 
     def transcript(self, call: Call, activity: Callable[[str], None]) -> Transcript:
@@ -100,6 +123,11 @@ class ClaudeCode(Cli[Login | Credential]):
             "--allowedTools": ",".join(rules) if allows_tools and rules else None,
             "--permission-mode": mode or ("acceptEdits" if is_root else "bypassPermissions"),
         }
+
+
+def _keychain_item(chosen_folder: str) -> str:
+    digest = hashlib.sha256(os.fsencode(unicodedata.normalize("NFC", chosen_folder))).hexdigest()
+    return "Claude Code-credentials" + f"-{digest[:8]}" * bool(chosen_folder)
 
 
 def _session(folder: Path) -> str | None:

@@ -9,12 +9,13 @@ import msgspec
 from msgspec import Struct
 
 from andon.agents.agent import Reply
-from andon.agents.calls import describe_tool
-from andon.agents.provider import no_credit
+from andon.agents.calls import describe_tool, reported
+from andon.agents.providers.api import no_credit
 from andon.core.text import one_line
 from andon.core.units import Usage
 from andon.sandbox.job import Exit
 
+_DEAREST_CALL = 1e6
 _LIMIT_NOTICE = re.compile(r"(You.ve (hit|reached) your [\w -]*limit|Claude (AI )?usage limit reached)(\|(\d+))?")
 
 
@@ -75,7 +76,7 @@ class Transcript:
         if not result:
             return None
         if result.structured_output is not None and not result.is_error:
-            return Reply("reported", result.structured_output)
+            return reported(result.structured_output)
         said = one_line(result.result or "; ".join(result.errors), 400)
         status = result.api_error_status or 0
         notice = _LIMIT_NOTICE.match(said)
@@ -98,9 +99,10 @@ class Transcript:
         """The CLI's own count, if it is of the very tokens that the proxy saw in this call."""
         models = self._result.model_usage_since_last_result.values() if self._result else ()
         tokens = sum(used.input_tokens + used.cache_creation_input_tokens + used.output_tokens for used in models)
+        usd = sum(used.usd for used in models)
         # For a model that it does not know, the CLI makes a price up.
         is_sound = tokens and tokens == metered.tokens and metered.usd is not None
-        return sum(used.usd for used in models) if is_sound else None
+        return usd if is_sound and 0 < usd < _DEAREST_CALL else None
 
     def _see_event(self, event: _Event) -> None:
         if event.type == "result":

@@ -9,13 +9,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import ClassVar, Generic, Protocol, TypeVar
+from typing import ClassVar, Protocol
 
 from msgspec.structs import replace
 
 from andon.agents import CLIS, calls
 from andon.agents.agent import Call, Launch, Launcher, Reply, Watcher
-from andon.agents.provider import Login, LoginLapsed, ModelApi
+from andon.agents.logins import Credential
+from andon.agents.providers.api import LoginLapsed, ModelApi
 from andon.core.errors import UsageError
 from andon.core.settings import AgentSettings
 from andon.core.units import Usage
@@ -23,8 +24,7 @@ from andon.sandbox.job import Exit
 
 LAST_WORDS = 2.0
 """Seconds that a CLI has to end by itself, once the proxy refuses it."""
-
-L = TypeVar("L", bound=Login)
+_LATEST_RESET = 2**33
 
 
 class Transcript(Protocol):
@@ -39,7 +39,7 @@ class Transcript(Protocol):
     def cost(self, metered: Usage) -> float | None: ...
 
 
-class Cli(ABC, Generic[L]):
+class Cli(ABC):
     program: ClassVar[str]
     title: ClassVar[str]
 
@@ -50,17 +50,17 @@ class Cli(ABC, Generic[L]):
     def tiers(self) -> Mapping[str, str]: ...
 
     @abstractmethod
-    def login(self, model: str) -> L:
+    def login(self, model: str) -> Credential:
         """Raises UsageError if there is none."""
 
     @abstractmethod
-    def provider(self, login: L, watcher: Watcher) -> ModelApi: ...
+    def provider(self, login: Credential, watcher: Watcher) -> ModelApi: ...
 
     @abstractmethod
     def command_line(self, call: Call) -> tuple[str, ...]: ...
 
     @abstractmethod
-    def set_up(self, call: Call, login: L) -> dict[str, str]:
+    def set_up(self, call: Call, login: Credential) -> dict[str, str]:
         """Hands over its files, and gives its variables."""
 
     @abstractmethod
@@ -75,8 +75,8 @@ class Cli(ABC, Generic[L]):
 
     async def call(self, call: Call, launch: Launcher, watcher: Watcher) -> Reply:
         try:
-            login = self.login(self.model_name(call.model))
-            login.headers()
+            login = await asyncio.to_thread(self.login, self.model_name(call.model))
+            await asyncio.to_thread(login.headers)
         except UsageError as error:
             return Reply("login", detail=f"{error.cause}. {error.remedy}")
         except LoginLapsed as lapse:
@@ -97,7 +97,8 @@ class Cli(ABC, Generic[L]):
             reply = calls.stalled(ended) or provider.trouble or reply
         if not reply or reply.ending != "reported":
             reply = provider.refusal or reply or calls.stalled(ended) or calls.crashed(ended)
-        return replace(reply, usd=transcript.cost(provider.metered))
+        resets_at = reply.resets_at if 0 < (reply.resets_at or 0) < _LATEST_RESET else None
+        return replace(reply, usd=transcript.cost(provider.metered), resets_at=resets_at)
 
     def wrapped(self, argv: tuple[str, ...]) -> tuple[str, ...]:
         return argv

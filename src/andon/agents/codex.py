@@ -7,13 +7,14 @@ from andon.agents import calls
 from andon.agents.agent import Call, Watcher
 from andon.agents.cli import chosen_effort
 from andon.agents.logins import Credential, first_found, login_folder
-from andon.agents.metering import Document
-from andon.agents.openai import ChatGpt, OpenAi
+from andon.agents.parsing import Document
 from andon.agents.plain_cli import PlainCli, Talk
-from andon.agents.provider import ModelApi
+from andon.agents.providers.api import ModelApi
+from andon.agents.providers.openai import ChatGpt, OpenAi
 from andon.agents.vendors import OPENAI
 from andon.core.errors import UsageError
 from andon.core.settings import AgentSettings
+from andon.core.values import dig
 
 _HEADLESS = ("exec", "--json", "--dangerously-bypass-approvals-and-sandbox", "--skip-git-repo-check", "--ignore-rules")
 _SWITCHED_OFF = """
@@ -83,7 +84,7 @@ class Codex(PlainCli):
         return {"CODEX_HOME": str(call.folder_inside / "codex")}
 
     def read(self, event: Document, talk: Talk) -> None:
-        match event["type"], event.get("item"):
+        match event.get("type"), event.get("item"):
             case "thread.started", _:
                 talk.session = event["thread_id"]
             case "item.completed", {"type": "agent_message", "text": text}:
@@ -95,7 +96,8 @@ class Codex(PlainCli):
             case "turn.completed", _:
                 talk.is_over = True
             case "turn.failed", _:
-                talk.error, talk.is_over = event["error"]["message"], True
+                talk.fails(dig(event, "error.message"))
+                talk.is_over = True
 
 
 def _toml(value: object) -> str:

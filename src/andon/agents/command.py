@@ -15,7 +15,6 @@ from andon.core.text import one_line
 from andon.system.files import read_untrusted
 
 REPORT, SCHEMA = "report.json", "schema.json"
-LARGEST_REPORT = 8 << 20
 
 
 class CommandAgent:
@@ -61,10 +60,7 @@ class CommandAgent:
 
 
 def _read_report(folder: Path) -> Reply:
-    content = read_untrusted(folder, REPORT, LARGEST_REPORT)
+    content = read_untrusted(folder, REPORT, calls.LARGEST_REPORT)
     if content is None:
         return Reply("no-report", detail="the agent left no report at $ANDON_REPORT (a plain file of at most 8 MB)")
-    try:
-        return Reply("reported", msgspec.json.decode(content))
-    except (ValueError, RecursionError) as error:
-        return Reply("no-report", detail=f"the agent's report cannot be read: {error}")
+    return calls.read_report(content)

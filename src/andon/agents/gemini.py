@@ -8,11 +8,12 @@ from collections.abc import Mapping
 from andon.agents import calls
 from andon.agents.agent import Call, Watcher
 from andon.agents.cli import options
-from andon.agents.google import CodeAssist, Google
 from andon.agents.logins import Credential, first_found, login_folder
-from andon.agents.metering import Document
+from andon.agents.parsing import Document
 from andon.agents.plain_cli import PlainCli, Talk
-from andon.agents.provider import STAND_IN, ModelApi
+from andon.agents.providers.api import STAND_IN, ModelApi
+from andon.agents.providers.google import CodeAssist, Google
+from andon.core.values import dig
 
 _HEADLESS = ("--output-format", "stream-json", "--approval-mode", "yolo", "--skip-trust")
 _LEAN = ("--extensions", "none", "--allowed-mcp-server-names", "none")
@@ -104,6 +105,9 @@ class GeminiCli(PlainCli):
                 talk.says(text, goes_on=True)
             case {"type": "tool_use", "tool_name": tool, "parameters": arguments}:
                 talk.uses(tool, arguments)
-            case {"type": "result", "status": status}:
+            case {"type": "error", "severity": "error", "message": why}:
+                talk.fails(why)
+            case {"type": "result"}:
+                if event.get("status") != "success":
+                    talk.fails(dig(event, "error.message"))
                 talk.is_over = True
-                talk.error = "" if status == "success" else event.get("error", {}).get("message") or status

@@ -1,15 +1,17 @@
-"""The user's logins, in variables and in the CLIs' own files. Each is read anew, and never refreshed or written."""
+"""The user's logins, in variables and where the CLIs keep them. Each is read anew, and never refreshed or written."""
 
+import getpass
 import os
+import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
-from andon.agents.metering import Document, parse
-from andon.agents.provider import LoginLapsed, ModelApi
+from andon.agents.parsing import Document, parse
+from andon.agents.providers.api import LoginLapsed, ModelApi
 from andon.core.errors import UsageError
 from andon.core.settings import AgentSettings
 from andon.core.values import dig
@@ -25,10 +27,14 @@ class Credential(Struct, frozen=True):
     expiry: str = ""
     account: str = ""
     """These two are paths in `file`: to milliseconds since 1970, and to a ChatGPT account."""
+    header: str = ""
+    """In place of the provider's usual one."""
+    keychain_item: str = ""
+    """On macOS. It comes before `file`, and holds the same."""
 
     @property
     def place(self) -> str:
-        return str(self.file or self.name)
+        return "the Keychain (which may be locked), " * bool(self.keychain_item) + str(self.file or self.name)
 
     def exists(self) -> bool:
         return bool(self._secret(self._stored()))
@@ -38,7 +44,7 @@ class Credential(Struct, frozen=True):
 
     def describe(self) -> str:
         if self.renew:
-            return f"{self.api.name} subscription"
+            return f"{self.api.name} subscription" + f" ({self.name})" * (not self.file)
         return f"billed per token ({self.place})" if self.name else "no key"
 
     def headers(self) -> dict[str, str]:
@@ -50,7 +56,8 @@ class Credential(Struct, frozen=True):
         expiry, account = dig(stored, self.expiry), dig(stored, self.account)
         if isinstance(expiry, int | float) and expiry / 1000 <= time.time():
             raise LoginLapsed(f"the subscription login has expired. {self.renew}")
-        signed = {self.api.key_header: "Bearer " * (self.api.key_header == "authorization") + secret}
+        header = self.header or self.api.key_header
+        signed = {header: "Bearer " * (header == "authorization") + secret}
         return signed | ({"chatgpt-account-id": str(account)} if account else {})
 
     def refused(self) -> str:
@@ -61,9 +68,15 @@ class Credential(Struct, frozen=True):
         return f"the provider refused the key in {self.place}; put a valid one there."
 
     def _stored(self) -> Document:
-        with suppress(OSError):
-            return parse(self.file.read_bytes()) if self.file else {}
-        return {}
+        return next(filter(self._secret, map(parse, self._copies())), {})
+
+    def _copies(self) -> Iterator[bytes]:
+        if self.keychain_item:
+            with suppress(OSError, ValueError, subprocess.TimeoutExpired):
+                yield _ask_keychain(self.keychain_item)
+        if self.file:
+            with suppress(OSError):
+                yield self.file.read_bytes()
 
     def _secret(self, stored: Document) -> str:
         secret = dig(stored, self.name) if self.file else os.environ.get(self.name)
@@ -71,9 +84,12 @@ class Credential(Struct, frozen=True):
         return secret.strip() if isinstance(secret, str) and not secret.startswith(("!", "$")) else ""
 
 
-def is_for_own_server(settings: AgentSettings) -> bool:
-    """A login that is meant for a vendor goes to another address only if `login` asks for that."""
-    return bool(settings.key_variable or (settings.url and not settings.login))
+def _ask_keychain(item: str) -> bytes:
+    # Claude Code stores the item through this program, which may therefore read it without a dialogue.
+    command = ["security", "find-generic-password", "-w", "-s", item, "-a", getpass.getuser()]
+    shown = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=10).stdout.strip()
+    # A secret that holds anything but printable ASCII is shown in hexadecimal.
+    return shown if shown.startswith(b"{") else bytes.fromhex(shown.decode())
 
 
 def own_key(settings: AgentSettings, api: type[ModelApi]) -> Credential:
@@ -84,7 +100,8 @@ def own_key(settings: AgentSettings, api: type[ModelApi]) -> Credential:
 
 
 def first_found(settings: AgentSettings, candidates: Sequence[Credential], who: str, log_in: str) -> Credential:
-    if is_for_own_server(settings):
+    # A login that is meant for a vendor goes to another address only if `login` asks for that.
+    if settings.key_variable or (settings.url and not settings.login):
         return own_key(settings, next(each.api for each in candidates if not each.renew))
     allowed = [each for each in candidates if each.is_allowed(settings)]
     if found := next(filter(Credential.exists, allowed), None):

@@ -7,11 +7,12 @@ from andon.agents import calls
 from andon.agents.agent import Call
 from andon.agents.cli import chosen_effort, options
 from andon.agents.logins import Credential, login_folder
-from andon.agents.metering import Document
-from andon.agents.openai import ChatGpt
-from andon.agents.plain_cli import Talk
-from andon.agents.provider import STAND_IN
+from andon.agents.parsing import Document
+from andon.agents.plain_cli import CUT_OFF, Talk
+from andon.agents.providers.api import STAND_IN
+from andon.agents.providers.openai import ChatGpt
 from andon.agents.vendors import OPENAI, OWN_SERVER, AnyVendorCli, Vendor
+from andon.core.values import dig
 
 _HEADLESS = ("run", "--format", "json", "--auto", "--pure", "--title", "andon")
 _SWITCHED_OFF = ("PROJECT_CONFIG", "MODELS_FETCH", "AUTOUPDATE", "CLAUDE_CODE", "EXTERNAL_SKILLS", "LSP_DOWNLOAD")
@@ -66,7 +67,7 @@ class Opencode(AnyVendorCli):
         }
 
     def read(self, event: Document, talk: Talk) -> None:
-        talk.session = event["sessionID"]
+        talk.session, talk.has_last_event = event.get("sessionID", talk.session), False
         match event:
             case {"type": "step_start"}:
                 talk.says("")
@@ -74,5 +75,7 @@ class Opencode(AnyVendorCli):
                 talk.says(text, goes_on=True)
             case {"type": "tool_use", "part": {"tool": tool, "state": {"input": arguments}}}:
                 talk.uses(tool, arguments)
-            case {"type": "error", "error": error}:
-                talk.error = error.get("data", {}).get("message") or error["name"]
+            case {"type": "step_finish", "part": {"reason": "length"}}:
+                talk.says(CUT_OFF)
+            case {"type": "error"}:
+                talk.fails(dig(event, "error.data.message") or dig(event, "error.name"))

@@ -9,10 +9,10 @@ from andon.agents import calls
 from andon.agents.agent import Call
 from andon.agents.cli import chosen_effort, options
 from andon.agents.logins import Credential, login_folder
-from andon.agents.metering import Document
-from andon.agents.openai import ChatGpt
-from andon.agents.plain_cli import Talk
-from andon.agents.provider import STAND_IN
+from andon.agents.parsing import Document
+from andon.agents.plain_cli import CUT_OFF, Talk
+from andon.agents.providers.api import STAND_IN
+from andon.agents.providers.openai import ChatGpt
 from andon.agents.vendors import OPENAI, OWN_SERVER, AnyVendorCli, Vendor
 from andon.core.errors import UsageError
 
@@ -79,12 +79,16 @@ class Pi(AnyVendorCli):
             case {"type": "session", "id": session}:
                 talk.session = session
             case {"type": "message_end", "message": {"role": "assistant", "stopReason": "error" | "aborted"} as failed}:
-                talk.error = failed.get("errorMessage") or failed["stopReason"]
+                talk.fails(failed.get("errorMessage") or failed["stopReason"])
+            case {"type": "message_end", "message": {"role": "assistant", "stopReason": "length"}}:
+                talk.says(CUT_OFF)
             case {"type": "message_end", "message": {"role": "assistant", "content": blocks}}:
                 talk.says("".join(block["text"] for block in blocks if block["type"] == "text"))
             case {"type": "tool_execution_start", "toolName": tool, "args": arguments}:
                 talk.uses(tool, arguments)
             case {"type": "agent_settled"}:
+                if event.get("aborted"):
+                    talk.fails("pi was aborted")
                 talk.is_over = True
 
     def _model(self, call: Call) -> tuple[str, str]:

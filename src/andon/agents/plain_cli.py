@@ -1,20 +1,21 @@
 """For a CLI that checks no report and names no failure: the last message holds the one, the proxy tells the other."""
 
+import io
+import json
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import ClassVar
 
 import msgspec
 
 from andon.agents.agent import Call, Reply, Watcher
-from andon.agents.calls import describe_tool
+from andon.agents.calls import LARGEST_REPORT, describe_tool, read_report
 from andon.agents.cli import Cli
 from andon.agents.logins import Credential
-from andon.agents.metering import Document, parse
-from andon.agents.provider import ModelApi
+from andon.agents.parsing import Document
+from andon.agents.providers.api import ModelApi
 from andon.core.errors import UsageError
 from andon.core.settings import AgentSettings
 from andon.core.text import one_line
@@ -22,14 +23,18 @@ from andon.core.units import Budget, Usage
 from andon.sandbox.job import Exit
 from andon.system.files import write_atomically
 
+CUT_OFF = "(cut off at the model's limit of output)"
+"""In place of such a message, which may happen to end with a report that it quotes."""
 _OPENS, _CLOSES = "<report>", "</report>"
+_GAP = "\0"
+"""Stands for what could not be read. No report holds it, or comes before it."""
 _HOW_TO_REPORT = (
     f"Code reads your last message. End it with your report: one JSON object between {_OPENS} and {_CLOSES}, "
     "with nothing after it. Its schema:"
 )
 
 
-class PlainCli(Cli[Credential]):
+class PlainCli(Cli):
     usual_tools: ClassVar[Sequence[str]] = ()
     writing_tools: ClassVar[Sequence[str]] = ()
 
@@ -41,7 +46,7 @@ class PlainCli(Cli[Credential]):
 
     @abstractmethod
     def read(self, event: Document, talk: "Talk") -> None:
-        """One line of its output. An event of an unexpected shape may raise KeyError or TypeError."""
+        """One line of its output. An event of an unexpected shape may raise, and then spoils the message."""
 
     def provider(self, login: Credential, watcher: Watcher) -> ModelApi:
         # An address in a variable goes with a key in a variable, never with one that the CLI has stored.
@@ -73,18 +78,19 @@ class Talk:
 
     def __init__(self, read: Callable[[Document, "Talk"], None], tell: Callable[[str], None], note: Path | None):
         self.session = ""
-        self.error = ""
         self.is_over = False
-        self._message: list[str] = []
+        self.has_last_event = True
+        """If the CLI prints none, its exit tells that it is over."""
+        self._message, self._error = io.StringIO(), ""
         self._read, self._tell, self._note = read, tell, note
 
     def says(self, text: str, *, goes_on: bool = False) -> None:
         if not goes_on:
-            self._message.clear()
-        self._message.append(str(text))
-        self.error = ""
+            self._message = io.StringIO()
+        self._add(text)
+        self._error = ""
         # Only now is there a conversation that holds the brief.
-        if self._note and re.fullmatch(r"\w[\w-]{0,99}", str(self.session)):
+        if self._note and isinstance(self.session, str) and re.fullmatch(r"\w[\w-]{0,99}", self.session):
             write_atomically(self._note, self.session.encode())
             self._note = None
 
@@ -92,33 +98,42 @@ class Talk:
         self.says("")
         self._tell(describe_tool(tool, arguments))
 
+    def fails(self, why: object) -> None:
+        """The last reason that was given stands."""
+        self._error = one_line(str(why or ""), 400) or self._error or "the agent failed, and does not say why"
+
     def see(self, line: bytes) -> bool:
-        with suppress(KeyError, TypeError, AttributeError):
-            self._read(parse(line), self)
+        if line.startswith(b"{") and not self.is_over:
+            try:
+                # A CLI that shortens a tool's output may leave half of a surrogate pair, which msgspec would refuse.
+                self._read(json.loads(line.decode(errors="replace")), self)
+            except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+                self._add(_GAP)
         return self.is_over
 
     def reply(self, ended: Exit) -> Reply | None:
-        if self.error:
-            return Reply("crashed", detail=one_line(str(self.error), 400))
-        # opencode prints no last event.
-        if not self.is_over and ended != Exit(0):
-            return None
-        message = "".join(self._message)
-        if report := read_report(message):
-            return Reply("reported", report)
-        fault = f"the last message does not end with one JSON object between {_OPENS} and {_CLOSES}"
-        return Reply("no-report", detail=f"{fault}: {one_line(message, 400)}")
+        if self._error:
+            return Reply("crashed", detail=self._error)
+        is_whole = self.is_over if self.has_last_event else ended == Exit(0)
+        return report_in(self._message.getvalue()) if is_whole else None
+
+    def _add(self, text: str) -> None:
+        if (room := LARGEST_REPORT - self._message.tell()) >= 0:
+            self._message.write(text if len(text) <= room else text[:room] + _GAP)
 
     def cost(self, metered: Usage) -> None:
         """The proxy's count stands."""
 
 
-def read_report(message: str) -> Document:
-    """Empty unless the message is JSON alone or ends with its one report: what it only quotes must never count."""
+def report_in(message: str) -> Reply:
+    """The message must be JSON alone or end with its one report: what it only quotes must never count."""
     text = _unfenced(message)
     if text.endswith(_CLOSES):
         text = _unfenced(text.removesuffix(_CLOSES).partition(_OPENS)[2])
-    return parse(text.encode(errors="replace"))
+    if text.startswith("{"):
+        return read_report(text.encode(errors="replace"))
+    fault = f"the last message does not end with one JSON object between {_OPENS} and {_CLOSES}"
+    return Reply("no-report", detail=f"{fault}: {one_line(message, 400)}")
 
 
 def _unfenced(text: str) -> str:

@@ -4,12 +4,12 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import ClassVar, NamedTuple
 
-from andon.agents.anthropic import Anthropic
-from andon.agents.google import Google
 from andon.agents.logins import Credential, first_found, own_key
-from andon.agents.openai import Compatible, OpenAi
 from andon.agents.plain_cli import PlainCli
-from andon.agents.provider import ModelApi
+from andon.agents.providers.anthropic import Anthropic
+from andon.agents.providers.api import ModelApi
+from andon.agents.providers.google import Google
+from andon.agents.providers.openai import OpenAi
 from andon.core.errors import UsageError
 from andon.core.settings import TIERS
 
@@ -54,7 +54,7 @@ class AnyVendorCli(PlainCli):
         if self._has_own_server:
             if not self.settings.model and set(TIERS) - set(self.settings.models or ()):
                 raise UsageError(f"andon knows no model of {self.settings.url}", "Add `model` to it in andon.yaml.")
-            return own_key(self.settings, Compatible)
+            return own_key(self.settings, OpenAi)
         if not (vendor := _vendor_of(model)):
             known = ", ".join(f"{each.name}/…" for each in VENDORS)
             raise UsageError(f"andon does not know who serves '{model}'", f"Write one of {known}. {_NAME_A_SERVER}")

@@ -19,8 +19,14 @@ Headers = Mapping[str, str]
 """By lower-case name."""
 
 
+UNREACHED = 0
+
+
 class Meter(Protocol):
-    """Reads one answer of a provider as it passes."""
+    """Reads the answer to one request as it passes."""
+
+    def begin(self, status: int) -> None:
+        """With UNREACHED if none will come. Not called if the job ends while the provider is at work."""
 
     def feed(self, chunk: bytes) -> None: ...
 
@@ -31,6 +37,7 @@ class Meter(Protocol):
 class Forward(Struct, frozen=True):
     url: str
     headers: Headers
+    meter: Meter
     restated: Mapping[int, int] = {}
     """Statuses of the answer that the job is told as others."""
 
@@ -53,9 +60,7 @@ class Provider(Protocol):
     url_variable: str
     """The variable through which the job learns the proxy's address."""
 
-    def route(self, method: str, target: str, headers: Headers, body: bytes) -> Forward | Answer: ...
-
-    def meter(self, status: int, headers: Headers) -> Meter: ...
+    async def route(self, method: str, target: str, headers: Headers, body: bytes) -> Forward | Answer: ...
 
 
 class Network(Struct, frozen=True):

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, aclosing, closing
 import h11
 import httpx
 
-from andon.sandbox.job import Answer, Forward, Provider
+from andon.sandbox.job import UNREACHED, Answer, Forward, Provider
 from andon.sandbox.outbound import proxy_for, trust
 from andon.sandbox.wire import Client, Streams
 
@@ -44,7 +44,7 @@ class Relay:
 
     async def _respond(self, client: Client, request: h11.Request, target: str, body: bytes) -> None:
         method, own = request.method.decode(), _end_to_end(request.headers)
-        route = self._provider.route(method, target, own, body)
+        route = await self._provider.route(method, target, own, body)
         if isinstance(route, Answer):
             await client.answer(route.status, b"" if method == "HEAD" else route.body, route.headers.items())
             return
@@ -59,12 +59,10 @@ class Relay:
                 await client.answer(502, f"andon cannot reach the provider: {type(error).__name__} {reason}".encode())
 
     async def _forward(self, client: Client, method: str, route: Forward, body: bytes, secrets: list[str]) -> None:
-        upstream = self._client(httpx.URL(route.url))
-        fields = [(name.encode(), value.encode("latin-1", "replace")) for name, value in route.headers.items()]
-        request = upstream.build_request(method, route.url, headers=fields, content=body)
-        async with aclosing(await upstream.send(request, stream=True)) as response:
-            headers = _end_to_end(response.headers.raw)
-            with closing(self._provider.meter(response.status_code, headers)) as meter:
+        with closing(route.meter) as meter:
+            async with aclosing(await self._send(method, route, body)) as response:
+                meter.begin(response.status_code)
+                headers = _end_to_end(response.headers.raw)
                 fields = [(name.encode(), value.encode("latin-1")) for name, value in headers.items()]
                 status = route.restated.get(response.status_code, response.status_code)
                 await client.send(h11.Response(status_code=status, headers=fields))
@@ -73,6 +71,16 @@ class Relay:
                     meter.feed(chunk)
                     await client.send(h11.Data(chunk))
         await client.send(h11.EndOfMessage())
+
+    async def _send(self, method: str, route: Forward, body: bytes) -> httpx.Response:
+        fields = [(name.encode(), value.encode("latin-1", "replace")) for name, value in route.headers.items()]
+        try:
+            upstream = self._client(httpx.URL(route.url))
+            request = upstream.build_request(method, route.url, headers=fields, content=body)
+            return await upstream.send(request, stream=True)
+        except Exception:
+            route.meter.begin(UNREACHED)
+            raise
 
     def _client(self, url: httpx.URL) -> httpx.AsyncClient:
         if url.host not in self._clients:

@@ -1,49 +1,24 @@
 """What providers' answers have in common: JSON documents, alone or as server-sent events, that count tokens."""
 
-import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
-from typing import Any
+from collections.abc import Callable
+from typing import Annotated
 
 import msgspec
 
-from andon.agents.prices import Counts, priced
+from andon.agents.parsing import Document, parse
+from andon.agents.providers.prices import Counts, priced
 from andon.core.units import Usage
+from andon.core.values import dig
 from andon.sandbox.output import LONGEST_LINE, Lines
 
-Document = dict[str, Any]
+_Figure = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
 _CHARACTERS_PER_TOKEN = 4
 
 
-def parse(text: bytes) -> Document:
-    """Empty unless `text` is a JSON object."""
-    with suppress(ValueError, RecursionError):
-        return msgspec.json.decode(text, type=Document)
-    return {}
-
-
-def parse_request(body: bytes) -> Document:
-    """Raises ValueError, also for a key that stands twice: a provider may read the value that was not looked at."""
-
-    def unique(pairs: list[tuple[str, Any]]) -> Document:
-        if len(document := dict(pairs)) < len(pairs):
-            raise ValueError("a key stands twice")
-        return document
-
-    return msgspec.convert(json.loads(body.decode(), object_pairs_hook=unique), Document)
-
-
-def fields(document: object, opaque: Collection[str] = ()) -> Iterator[tuple[str, Any]]:
-    """Every key with its value, at any depth, but for what lies within an `opaque` one."""
-    pending = [document]
-    while pending:
-        part = pending.pop()
-        if isinstance(part, list):
-            pending += part
-        elif isinstance(part, dict):
-            yield from part.items()
-            pending += (value for key, value in part.items() if key not in opaque)
+def figures(usage: object, *paths: str) -> list[int]:
+    """Raises ValidationError for one that is no number of tokens."""
+    return msgspec.convert([dig(usage, path) or 0 for path in paths], list[_Figure])
 
 
 class Tally(ABC):
@@ -53,6 +28,8 @@ class Tally(ABC):
         self.model, self.counts = "", Counts()
         self.uncounted = 0
         """Characters of output since the last figures."""
+        self.rate: float | None = 1
+        """Times the list price, for a faster or slower service. None if that is not known."""
         self.is_whole = False
 
     @abstractmethod
@@ -62,18 +39,23 @@ class Tally(ABC):
         """A cut stream never reaches its last figures, and some servers give none: the request stands in for them."""
         counts = self.counts if any(self.counts) else Counts(len(request) // _CHARACTERS_PER_TOKEN)
         # Google's models are named in the path.
-        model = self.model or str(parse(request).get("model") or target)
-        return priced(model, counts._replace(output=counts.output + self.uncounted // _CHARACTERS_PER_TOKEN))
+        model = self.model or parse(request).get("model")
+        counts = counts._replace(output=counts.output + self.uncounted // _CHARACTERS_PER_TOKEN)
+        return priced(model if model and isinstance(model, str) else target, counts, self.rate)
 
 
 class DocumentMeter:
-    """Shows `see` each document of one answer, and calls `done` at its end."""
+    """Shows `see` each document of one answer, and tells `done` its status, if one came."""
 
-    def __init__(self, see: Callable[[Document], None], done: Callable[[], None]) -> None:
+    def __init__(self, see: Callable[[Document], None], done: Callable[[int | None], None]) -> None:
         self._see, self._done = see, done
         self._lines = Lines(self._see_line)
         self._body = bytearray()
         self._is_stream = False
+        self._status: int | None = None
+
+    def begin(self, status: int) -> None:
+        self._status = status
 
     def feed(self, chunk: bytes) -> None:
         self._lines.feed(chunk)
@@ -85,7 +67,7 @@ class DocumentMeter:
         if not self._is_stream:
             # Google sends an error as a list of one.
             self._see(parse(bytes(self._body).strip().removeprefix(b"[").removesuffix(b"]")))
-        self._done()
+        self._done(self._status)
 
     def _see_line(self, line: bytes) -> None:
         if line.startswith(b"data:"):

@@ -7,13 +7,15 @@ from collections.abc import Iterator
 import msgspec
 
 from andon.agents.agent import Reply
-from andon.agents.metering import Document, Tally, fields, parse_request
-from andon.agents.prices import Counts
-from andon.agents.provider import ModelApi, Wish
+from andon.agents.parsing import Document, fields
+from andon.agents.providers.api import ModelApi, Wish, no_credit
+from andon.agents.providers.metering import Tally, figures
+from andon.agents.providers.prices import Counts
 
 _TOOLS = {"googlesearch": "google_web_search", "urlcontext": "web_fetch"}
 _OPAQUE = ("args", "response", "functionDeclarations", "responseJsonSchema", "responseSchema")
 _FIGURES = ("prompt", "toolUsePrompt", "cachedContent", "candidates", "thoughts")
+_DELAY = re.compile(r"(?:'retryDelay': '|Please retry in )(\d{1,9}(?:\.\d+)?)s")
 _LONGEST_RETRY = 300
 """Gemini CLI too takes a longer wait for a limit."""
 
@@ -25,8 +27,7 @@ class _Tally(Tally):
         said = list(fields(answer.get("candidates")))
         self.is_whole |= any(key == "finishReason" for key, _ in said)
         self.uncounted += sum(len(value) for _, value in said if isinstance(value, str))
-        usage = answer.get("usageMetadata") or {}
-        prompt, tools, reads, *outputs = (msgspec.convert(usage.get(f"{name}TokenCount", 0), int) for name in _FIGURES)
+        prompt, tools, reads, *outputs = figures(answer, *(f"usageMetadata.{name}TokenCount" for name in _FIGURES))
         if prompt:
             self.counts = Counts(max(0, prompt + tools - reads), sum(outputs), reads)
             self.uncounted *= not any(outputs)
@@ -39,8 +40,8 @@ class Google(ModelApi):
     free_paths = r"/v1beta/models/\w[\w.-]*:countTokens"
     tally = _Tally
 
-    def wishes(self, body: bytes) -> Iterator[Wish]:
-        for key, value in fields(parse_request(body), _OPAQUE):
+    def wishes(self, request: Document) -> Iterator[Wish]:
+        for key, value in fields(request, _OPAQUE):
             if key == "tools":
                 # Google takes one value for a list of one.
                 tools = msgspec.convert(value if isinstance(value, list) else [value or {}], list[Document])
@@ -52,11 +53,12 @@ class Google(ModelApi):
                 yield "stored content", None
 
     def dead_end(self, error: Document, said: str) -> Reply | None:
-        details = {key: str(value) for key, value in fields(error.get("details"))}
         signs = f"{said} {error.get('details')}"
         if "API_KEY_INVALID" in signs:
             return Reply("login", detail=self._login.refused())
-        delay = re.fullmatch(r"(\d+(\.\d+)?)s", details.get("retryDelay", ""))
+        if "INSUFFICIENT_G1_CREDITS_BALANCE" in signs:
+            return no_credit(said)
+        delay = _DELAY.search(signs)
         wait = float(delay[1]) if delay else 0
         if wait > _LONGEST_RETRY:
             return Reply("usage-limit", detail=said, resets_at=time.time() + wait)

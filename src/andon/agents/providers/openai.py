@@ -4,18 +4,19 @@ import re
 import time
 from collections.abc import Iterator
 
-import msgspec
-
 from andon.agents.agent import Reply
-from andon.agents.metering import Document, Tally, fields, parse_request
-from andon.agents.prices import Counts
-from andon.agents.provider import ModelApi, Wish, no_credit
+from andon.agents.parsing import Document, fields
+from andon.agents.providers.api import ModelApi, Wish, no_credit
+from andon.agents.providers.metering import Tally, figures
+from andon.agents.providers.prices import Counts
 from andon.core.values import dig
-from andon.sandbox.job import Forward, Headers
+from andon.sandbox.job import Headers
 
 _CLIENTS_TOOLS = ("function", "custom", "namespace", "tool_search", "local_shell", "apply_patch")
 _UNSEEN_WORK = ("background", "conversation", "previous_response_id", "prompt", "plugins")
 _SEARCHING_MODEL = re.compile(r"-search|-research|:online")
+_NO_CREDIT = re.compile(r"insufficient_quota|credit_balance|usage_not_included|billing_")
+_RATES = {"flex": 0.5, "priority": 2, "fast": 2, "ultrafast": None}
 
 
 class _Tally(Tally):
@@ -26,8 +27,9 @@ class _Tally(Tally):
             asked, given = ("prompt", "completion") if "prompt_tokens" in usage else ("input", "output")
             details = f"{asked}_tokens_details"
             names = (f"{asked}_tokens", f"{given}_tokens", f"{details}.cached_tokens", f"{details}.cache_write_tokens")
-            inputs, output, reads, writes = (msgspec.convert(dig(usage, name) or 0, int) for name in names)
+            inputs, output, reads, writes = figures(usage, *names)
             self.counts = Counts(max(0, inputs - reads - writes), output, reads, writes)
+            self.rate = _RATES.get(str(answer.get("service_tier")), 1)
             self.uncounted, self.is_whole = 0, True
         elif "type" in document:
             self.uncounted += len(document.get("delta") or "")
@@ -41,8 +43,7 @@ class OpenAi(ModelApi):
     billed_paths = r"/responses(/compact)?|/chat/completions"
     tally = _Tally
 
-    def wishes(self, body: bytes) -> Iterator[Wish]:
-        request = parse_request(body)
+    def wishes(self, request: Document) -> Iterator[Wish]:
         yield from ((f"`{key}`", None) for key in _UNSEEN_WORK if request.get(key))
         if "web_search_options" in request or _SEARCHING_MODEL.search(str(request.get("model"))):
             yield "a web search", "web_search"
@@ -59,20 +60,16 @@ class OpenAi(ModelApi):
 
     def dead_end(self, error: Document, said: str) -> Reply | None:
         kind = f"{error.get('type')} {error.get('code')}"
-        if "usage_limit" in kind:
+        if "usage_limit" in kind or "spend_limit" in kind:
             at, within = error.get("resets_at"), error.get("resets_in_seconds")
             at = time.time() + within if isinstance(within, int | float) and not at else at
             return Reply("usage-limit", detail=said, resets_at=at if isinstance(at, int | float) else None)
-        return no_credit(said) if re.search("insufficient_quota|usage_not_included|billing_", kind) else None
+        return no_credit(said) if _NO_CREDIT.search(kind) else None
 
 
 class ChatGpt(OpenAi):
     name, default_url, address_variable = "ChatGPT", "https://chatgpt.com/backend-api/codex", ""
     billed_paths = r"(/codex)?/responses(/compact)?"
 
-    def forward(self, target: str, headers: Headers) -> Forward:
+    def forward(self, target: str, headers: Headers) -> tuple[str, Headers]:
         return super().forward(target.removeprefix("/codex"), headers)
-
-
-class Compatible(OpenAi):
-    """A server that andon.yaml names, spoken to in the older of the two APIs."""

@@ -24,17 +24,19 @@ class Price(NamedTuple):
     output: float
     cache_read: float
     long_from: float = math.inf
-    """In a longer request, input costs twice as much and output half as much again."""
+    long_rates: tuple[float, float] = (2, 1.5)
+    """What the prices of input and output are multiplied by in a request of over `long_from` tokens."""
 
     def of(self, counts: Counts) -> float:
         written = counts.fresh + 1.25 * counts.short_writes + 2 * counts.long_writes
         inputs, output = written * self.input + counts.reads * self.cache_read, counts.output * self.output
-        return (2 * inputs + 1.5 * output if sum(counts) - counts.output > self.long_from else inputs + output) / 1e6
+        for_input, for_output = self.long_rates if sum(counts) - counts.output > self.long_from else (1, 1)
+        return (for_input * inputs + for_output * output) / 1e6
 
 
 _PRICES = {
     r"haiku-4": Price(1, 5, 0.1),
-    r"haiku-5-[5-9]\b": Price(0.1, 0.5, 0.01),
+    r"haiku-5-[5-9]\b": Price(0.1, 0.5, 0.01, 100_000, (5, 5)),
     r"sonnet-4": Price(3, 15, 0.3),
     r"sonnet-5-[5-9]\b": Price(2, 10, 0.1),
     r"sonnet-5": Price(2, 10, 0.2),
@@ -43,6 +45,9 @@ _PRICES = {
     r"fable-5-[2-9]\b": Price(8, 40, 0.2),
     r"fable-5-1": Price(10, 50, 0.25),
     r"fable-5": Price(10, 50, 1),
+    r"gpt-5\.1(-\d|$)": Price(1.25, 10, 0.125),
+    r"gpt-5\.(2(-\d|$)|3-codex$)": Price(1.75, 14, 0.175),
+    r"gpt-5\.4-nano": Price(0.2, 1.25, 0.02),
     r"gpt-5\.4-mini": Price(0.75, 4.5, 0.075),
     r"gpt-5\.4(-\d|$)": Price(2.5, 15, 0.25, 272_000),
     r"gpt-5\.5(-\d|$)": Price(5, 30, 0.5, 272_000),
@@ -66,9 +71,9 @@ _PRICES = {
     r"gemini-4-neon": Price(3, 15, 0.15),
     r"gemini-4-(argon|carbon)": Price(4, 20, 0.2),
 }
-"""The first match counts. Anthropic's are the figures of Claude Code 2.1.358, and the others those of pi 1.11.0."""
+"""The first match counts. These are the figures of pi 1.11.0's catalogue."""
 
 
-def priced(model: str, counts: Counts) -> Usage:
+def priced(model: str, counts: Counts, rate: float | None = 1) -> Usage:
     price = next((found for family, found in _PRICES.items() if re.search(family, model)), None)
-    return Usage(sum(counts) - counts.reads, counts.reads, price.of(counts) if price else None)
+    return Usage(sum(counts) - counts.reads, counts.reads, rate * price.of(counts) if price and rate else None)
