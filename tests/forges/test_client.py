@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 from forges.every import on_stand_ins
-from forges.stand_ins import Answer
+from forges.stand_ins import Answer, serve
 
 from andon.core.errors import UsageError
 from andon.core.settings import ForgeSettings, SandboxSettings, Settings
@@ -84,6 +84,37 @@ def test_a_forge_that_is_down_is_worth_another_try(forge, api):
     forge.end()
     with pytest.raises(ForgeBusy, match="cannot be reached"):
         api.probe()
+
+
+def test_what_is_unchanged_is_not_fetched_again_unless_a_page_may_have_come_after_it():
+    comments, sent = ["first"], []
+
+    def answer(asked):
+        page = int(asked.query.get("page", 1))
+        part = comments[100 * (page - 1) : 100 * page]
+        is_same = asked.headers.get("If-None-Match") == (tag := f'"{page}-{len(part)}"')
+        sent.append(not is_same)
+        more = {"Link": '</?page=2>; rel="next"'} if len(comments) > 100 * page else {}
+        return Answer(304, "") if is_same else Answer(200, part, ETag=tag, **more)
+
+    with serve(answer) as server:
+        reader = client.Client(server.url, "repos/a/b", "token", "")
+        assert [list(reader.pages("comments")) for _ in range(3)] == [comments] * 3 and sent == [True, False, False]
+        for more in (99, 1):
+            comments += ["more"] * more
+            assert list(reader.pages("comments")) == comments
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("conclusions", "ci"),
+    [(["failure", "cancelled"], "red"), (["failure", None], "pending"), (["success", "cancelled"], "pending")],
+)
+def test_jobs_that_a_failure_has_cancelled_are_not_waited_for(forge, api, conclusions, ci):
+    number = forge.open_request("andon/A", "main", "A", "", exists=422).number
+    runs = [{"id": 1, "name": "test", "conclusion": each, "output": {}, "html_url": ""} for each in conclusions]
+    forge.trouble("check-runs", Answer(200, {"check_runs": runs}))
+    assert gather(api, number, "abc", ()).ci == ci
 
 
 def test_neither_a_link_nor_a_redirect_takes_the_token_elsewhere(forge, api):

@@ -12,6 +12,7 @@ from andon.core.text import one_line
 from andon.sandbox.outbound import open_client
 
 _TRIES, _LONGEST_WAIT, _TIMEOUT = 3, 30, 30
+_PAGE, _MOST_KEPT = 100, 500
 _MOST_PAGES, _LOG_TAIL, _LONGEST_LOG = 200, 200_000, 50 << 20
 
 
@@ -30,12 +31,14 @@ class Client:
         """Paths start from `repository`, or with a slash from `api`. `login` says how to get a better token."""
         self._api, self._repository, self._token, self._login = api, repository, token, login
         self._host, self._quiet_until = httpx.URL(api).netloc.decode(), 0.0
+        self._kept: dict[str, httpx.Response] = {}
+        """Answers with an ETag. GitHub counts no request for what is unchanged, so many requests can be followed."""
         # httpx takes this header, and no other, off a request that is redirected to another host.
         self._http = open_client(headers={"Authorization": f"Bearer {token}", "User-Agent": "andon"}, timeout=_TIMEOUT)
 
     def get(self, path: str, absent: Collection[int] = (), **query: Any) -> Any:
         """None for a status in `absent`."""
-        response = self._send("GET", path, absent, params=query)
+        response = self._read(path, absent, query)
         return self._json(response) if response.is_success else None
 
     def send(self, method: str, path: str, **body: Any) -> Any:
@@ -43,11 +46,14 @@ class Client:
 
     def pages(self, path: str, absent: Collection[int] = (), within: str = "", **query: Any) -> Iterator[Any]:
         """Each page's items, or those under its key `within`. Only the query of a link is followed, never its host."""
-        query = {"per_page": 100, **query}
+        query = {"per_page": _PAGE, **query}
         for _ in self._bounded(path):
-            if not (response := self._send("GET", path, absent, params=query)).is_success:
+            if not (response := self._read(path, absent, query)).is_success:
                 return
-            yield from self._items(self._json(response), within)
+            if len(items := self._items(self._json(response), within)) >= _PAGE:
+                # A full page keeps its ETag when another comes after it.
+                self._kept.pop(_key(path, query), None)
+            yield from items
             if link := response.links.get("next"):
                 query = dict(httpx.URL(link["url"]).params)
             elif number := response.headers.get("x-next-page"):
@@ -82,6 +88,18 @@ class Client:
 
     def _url(self, path: str) -> str:
         return str(httpx.URL(f"{self._api}/").join(path[1:] if path[0] == "/" else f"{self._repository}/{path}"))
+
+    def _read(self, path: str, absent: Collection[int], query: dict[str, Any]) -> httpx.Response:
+        kept = self._kept.get(key := _key(path, query))
+        headers = {"If-None-Match": kept.headers["etag"]} if kept else {}
+        response = self._send("GET", path, (*absent, 304), params=query, headers=headers)
+        if kept and response.status_code == 304:
+            return kept
+        if len(self._kept) >= _MOST_KEPT:
+            self._kept.clear()
+        if response.is_success and "etag" in response.headers:
+            self._kept[key] = response
+        return response
 
     def _send(self, method: str, path: str, absent: Collection[int] = (), **options: Any) -> httpx.Response:
         """A write whose answer was lost may have been carried out, so only a read is tried again."""
@@ -148,6 +166,10 @@ class Client:
 
     def _scrubbed(self, text: str) -> str:
         return text.replace(self._token, "…")
+
+
+def _key(path: str, query: dict[str, Any]) -> str:
+    return f"{path}?{httpx.QueryParams(query)}"
 
 
 def _asked_wait(response: httpx.Response) -> float | None:

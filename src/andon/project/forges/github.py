@@ -17,7 +17,7 @@ _EDITS = """query($owner: String!, $name: String!, $number: Int!) { repository(o
 """The newest come first."""
 _VERDICTS: dict[str | None, Verdict] = {
     **dict.fromkeys(("success", "neutral", "skipped", "warning"), "green"),
-    **dict.fromkeys(("failure", "error", "timed_out"), "red"),
+    **dict.fromkeys(("failure", "error", "timed_out", "startup_failure"), "red"),
 }
 """A job that was cancelled, or that waits for someone's leave, says nothing of the change."""
 
@@ -94,7 +94,10 @@ class GitHub:
     def jobs(self, request: int, commit: str) -> Iterator[Job]:
         yield from self._statuses(commit, "state")
         # A fine-grained token may not be allowed to read these.
-        for run in self._list(f"commits/{commit}/check-runs", within="check_runs", absent=(403,)):
+        runs = list(self._list(f"commits/{commit}/check-runs", within="check_runs", absent=(403,)))
+        # When one job of a matrix fails, Actions cancels the others, and nothing more will come of them.
+        has_failed = any(_VERDICTS.get(run["conclusion"]) == "red" for run in runs)
+        for run in (run for run in runs if not (has_failed and run["conclusion"] in ("cancelled", "stale"))):
             said = "\n".join(filter(None, (*map(run["output"].get, ("title", "summary", "text")), run["html_url"])))
             is_action = (run.get("app") or {}).get("slug") == "github-actions"
             log = f"actions/jobs/{run['id']}/logs" * is_action
