@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from unittest.mock import AsyncMock
 
 import pytest
 from support.tools import need
@@ -108,7 +109,7 @@ def test_a_proxy_of_another_kind_is_refused_and_not_bypassed(bench, server, monk
     assert cause in output
     assert "dummy" not in output
     provider = Provider(server.port)
-    provider.route = lambda *_: Forward(url, {})
+    provider.route = AsyncMock(return_value=Forward(url, {}, provider))
     with pytest.raises(LaunchError, match=cause):
         bench.run("curl -s $MODEL_URL/a; sleep 200", network=Network(provider=provider))
     assert server.requests == []
