@@ -147,6 +147,7 @@ def test_durations_are_read_as_people_and_andon_write_them():
         ("andon.yaml", "base: a\n---\nbase: b", "Keep one document"),
         ("andon.yaml", 'setup: "C:\\Program Files\\sh"', "single quotes"),
         ("andon.yaml", "env: {<<: a}", "merges only mappings"),
+        (FLOW, "steps: {a: {agent: Reviewer}}", "there is no brief 'Reviewer'"),
         (BLUEPRINT, '{\n"a": NaN}', ":2: not valid JSON: found NaN"),
     ],
 )

@@ -25,7 +25,7 @@ def as_saved(path: Path) -> Path | None:
     """An optional file, in any letter case and as `.yml`. A broken link counts, so that reading it tells the user."""
     if os.path.lexists(path):
         return path
-    names = (path.name.lower(), path.name.lower().replace(".yaml", ".yml"))
+    names = (path.name, path.name.replace(".yaml", ".yml"))
     others = os.listdir(path.parent) if os.access(path.parent, os.R_OK) and path.parent.is_dir() else ()
     return next((path.with_name(name) for name in sorted(others) if name.lower() in names), None)
 
