@@ -39,7 +39,8 @@ def test_a_pager_that_fails_hides_nothing(monkeypatch, capsys, pager, printed):
 
 
 def test_every_command_has_its_handler():
-    named = re.findall(r'"([\w.]+):(\w+)",', "".join(map(Path.read_text, Path(arguments.__file__).parent.glob("*.py"))))
+    source = "".join(map(Path.read_text, Path(arguments.__file__).parent.glob("*.py")))
+    named = re.findall(r'"([a-z_.]+):(\w+)",', source)
     assert len(named) > 45
     for module, function in named:
         assert callable(getattr(import_module(f"andon.cli.{module}"), function))
