@@ -1,7 +1,8 @@
 """Long-lived git processes and reused workspaces give what fresh ones would."""
 
 import contextlib
-from functools import partial
+import os
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -50,26 +51,45 @@ def test_a_missing_tree_is_an_error_and_never_an_empty_diff(checkout):
 NAMES = st.sampled_from(["README.md", ".env", "new", "d/tracked", "d/new", "e/f", "d", "d/.git/config"])
 
 
-@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.lists(st.tuples(st.sampled_from(["write", "remove", "folder", "link"]), NAMES), max_size=4))
-def test_a_reused_workspace_holds_its_tree_and_nothing_else(p, checkout, mischief):
+def rewrite_unseen(path):
+    before = path.stat()
+    path.write_bytes(b"?" * before.st_size)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def replaced_by(make):
+    return lambda path: (remove(path), make(path))
+
+
+MISCHIEF = [
+    *(remove, rewrite_unseen, replaced_by(Path.touch), replaced_by(Path.mkdir)),
+    replaced_by(lambda path: path.symlink_to("gone")),
+    lambda path: path.rename(f"{path}2"),
+    lambda path: path.chmod(0o755),
+]
+
+
+@settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.booleans(), st.lists(st.tuples(st.sampled_from(MISCHIEF), NAMES), max_size=3))
+def test_a_reused_workspace_holds_its_tree_and_nothing_else(p, checkout, after_a_writer, mischief):
     if not (p.path / "d").exists():
         p.commit({"d/tracked": "x"})
     tip, workspace = checkout.repository.branch("main").tip, checkout.pool.take()
 
     def listing():
-        return {path: path.is_file() and path.read_bytes() for path in workspace.files.rglob("*")}
+        return {
+            path: path.is_file() and (path.read_bytes(), path.stat().st_mode) for path in workspace.files.rglob("*")
+        }
 
     workspace.check_out(tip)
     clean = listing()
-    for action, name in mischief:
-        path = workspace.files / name
+    if after_a_writer:
+        workspace.claim("andon/t", tip)
+        workspace.check_out(workspace.save("Nothing"))
+    for act, name in mischief:
         with contextlib.suppress(OSError):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            remove(path)
-            {"write": path.touch, "folder": path.mkdir, "link": partial(path.symlink_to, "gone"), "remove": int}[
-                action
-            ]()
+            (workspace.files / name).parent.mkdir(parents=True, exist_ok=True)
+            act(workspace.files / name)
     workspace.check_out(tip)
     workspace.lock.release()
     assert listing() == clean and len(clean) == 5

@@ -21,8 +21,8 @@ from andon.system.faults import fault_point
 from andon.system.locks import Lock
 
 _FIRST_LOOK, _SLOWEST_LOOK = 1.0, 30.0
-_GATHERING = 1
-"""Seconds for which a signed change waits for company."""
+_GATHERING = 10
+"""Seconds for which a signed change waits for company: little beside an agent's call, or a run of the checks."""
 
 
 class Crew:

@@ -43,6 +43,7 @@ class Journal:
     def __init__(self, path: Path, on_rollback: Callable[[], None] = lambda: None) -> None:
         self._path, self._on_rollback = path, on_rollback
         self._afterwards: list[Callable[[], None]] = []
+        self._is_lenient = False
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.db = sqlite3.connect(path, timeout=60, isolation_level=None)
@@ -75,7 +76,9 @@ class Journal:
             yield
             return
         try:
-            self.db.execute(f"PRAGMA synchronous = {'NORMAL' if can_be_redone else 'FULL'}")
+            if can_be_redone != self._is_lenient:
+                self.db.execute(f"PRAGMA synchronous = {'NORMAL' if can_be_redone else 'FULL'}")
+                self._is_lenient = can_be_redone
             self.db.execute("BEGIN IMMEDIATE")
             yield
             self.db.execute("COMMIT")

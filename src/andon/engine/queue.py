@@ -158,7 +158,7 @@ class Queue:
             if merge.conflicts:
                 raise _Unfit(f"It conflicts with {sites[name].base} in: {stacking.describe({name: merge.conflicts})}.")
             if name == HOME or merge.tree != onto[name].tree:
-                tips[name] = checkout.repository.commit_as_user(merge.tree, [onto[name].commit], messages[name])
+                tips[name] = checkout.store.commit_as_user(merge.tree, [onto[name].commit], messages[name])
         return tips
 
     async def _check(self, runs: list[Run], change: Change, *, with_their_own: bool = True) -> Result:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
@@ -29,7 +29,8 @@ _CHANGING = "state, updated_at, tokens, cache_reads, usd, unknowns, body"
 _OWED = "".join(f" OR instr(body, CAST('\"{mark}\":true' AS BLOB))" for mark in ("reopened", "unpushed", "untold"))
 _UNSETTLED = f"latest AND (state NOT IN {ENDED}{_OWED})"
 """Spelt out, since an index of those rows serves only a query with the very same words."""
-_standing = msgspec.json.Decoder(Standing).decode
+_standing = lru_cache(1024)(msgspec.json.Decoder(Standing).decode)
+"""A wave reads all of its runs whenever one has moved."""
 
 
 def state_folder() -> Path:

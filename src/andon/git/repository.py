@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -61,6 +61,7 @@ class Repository:
         self._refs = Dialogue(self.git, "update-ref", "-m", "andon", "--stdin", "-z")
         self._attributes = Dialogue(self.git, "check-attr", "--stdin", "filter")
         self._identity: str | None = None
+        self._authorship: tuple[int, list[str]] = (0, [])
 
     @classmethod
     def find(cls, folder: Path) -> "Repository":
@@ -188,19 +189,27 @@ class Repository:
         values = f"--format=%(trailers:key={key},valueonly,unfold)"
         return filter(None, self.git("log", "--no-show-signature", f"--grep=^{key}:", values, commit, "--").split("\n"))
 
-    def commit_as_user(self, tree: str, parents: Sequence[str], message: str) -> Snapshot:
-        """A commit for the base branch: the user's, and signed if their git signs."""
-        sign = ["-S"] if self.config.get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1") else []
-        lineage = (word for parent in parents for word in ("-p", parent))
+    @property
+    def signs_commits(self) -> bool:
+        return self.config.get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1")
+
+    def signed_commit(self, tree: str, parents: Iterable[str], message: str) -> Snapshot:
+        words = ("commit-tree", "-S", *(word for parent in parents for word in ("-p", parent)), tree)
         try:
-            timeout = _SIGNING_TIMEOUT if sign else None
-            return Snapshot(
-                self.git("commit-tree", *sign, *lineage, tree, stdin=message.encode(), timeout=timeout), tree
-            )
+            return Snapshot(self.git(*words, stdin=message.encode(), timeout=_SIGNING_TIMEOUT), tree)
         except GitError as error:
-            raise GitError(
-                error.cause, f"{'Unlock your signing key' if sign else 'Mend that'}, then: andon merge"
-            ) from None
+            raise GitError(error.cause, "Unlock your signing key, then: andon merge") from None
+
+    def authorship(self) -> list[str]:
+        """The lines with which git would put the user's name and the time on a commit. A batch asks git once."""
+        self.identity()
+        if self._authorship[0] != (now := int(time.time())):
+            values = dict(line.partition("=")[::2] for line in self.git("var", "-l").split("\n"))
+            self._authorship = (
+                now,
+                [f"{role} {values[f'GIT_{role.upper()}_IDENT']}" for role in ("author", "committer")],
+            )
+        return self._authorship[1]
 
     def push(self, remote: str, commit: str, branch: str) -> None:
         """With the signed trees, so that any clone can tell that what landed is what was signed."""

@@ -88,10 +88,19 @@ class Store:
 
     def commit(self, tree: str, parents: Iterable[str], message: str) -> Snapshot:
         """One of andon's own, for a ticket's branch."""
-        stamp, lineage = f"andon <andon@localhost> {time.time():.0f} +0000", dict.fromkeys(parents)
-        header = [f"tree {tree}", *(f"parent {parent}" for parent in lineage), f"author {stamp}", f"committer {stamp}"]
+        stamp = f"andon <andon@localhost> {time.time():.0f} +0000"
+        return self._commit(tree, parents, [f"author {stamp}", f"committer {stamp}"], f"{escaped(message)}\n")
+
+    def commit_as_user(self, tree: str, parents: Iterable[str], message: str) -> Snapshot:
+        """One for the base branch: the user's, and signed if their git signs."""
+        if self.repository.signs_commits:
+            return self.repository.signed_commit(tree, parents, message)
+        return self._commit(tree, parents, self.repository.authorship(), message)
+
+    def _commit(self, tree: str, parents: Iterable[str], authorship: list[str], message: str) -> Snapshot:
+        lines = [f"tree {tree}", *(f"parent {parent}" for parent in dict.fromkeys(parents)), *authorship, "", message]
         draft = self.folder / f"commit-{os.urandom(6).hex()}"
-        draft.write_bytes("\n".join([*header, "", escaped(message), ""]).encode())
+        draft.write_bytes("\n".join(lines).encode(errors="surrogateescape"))
         try:
             return Snapshot(self._commits.ask(f"{draft.name}\n", b"\n").decode(), tree)
         finally:

@@ -2,9 +2,9 @@
 
 import itertools
 import os
-import shutil
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -15,7 +15,7 @@ from andon.git.command import Git, GitError
 from andon.git.history import History
 from andon.git.store import Store, lay_git_folder
 from andon.git.trees import GITLINK
-from andon.system.files import remove, write_anew, write_atomically
+from andon.system.files import remove, write_atomically
 from andon.system.locks import Lock
 
 _GITLINK_MODE = int(GITLINK, 8).to_bytes(4)
@@ -32,6 +32,28 @@ class _Claim(msgspec.Struct):
     """How many bytes may be added."""
 
 
+class _Census:
+    """The files' weight, and a mark that changes with any of them: no job can set when a file was last changed."""
+
+    weight = mark = newest = 0
+
+    def see(self, file: os.DirEntry[str]) -> None:
+        status = file.stat(follow_symlinks=False)
+        self.weight += floods.weight(status)
+        self.mark ^= hash((file.path, status.st_ctime_ns))
+        self.newest = max(self.newest, status.st_ctime_ns)
+
+
+class _Saved(NamedTuple):
+    """The files as a writer left them. The check and the review that follow want the very same."""
+
+    tree: str
+    leaves: int
+    mark: int
+    index: tuple[int, int]
+    was_lent: bool = False
+
+
 class Workspace:
     def __init__(self, store: Store, history: History, folder: Path) -> None:
         self.store, self.history, self.folder = store, history, folder
@@ -40,8 +62,7 @@ class Workspace:
         """Stands for `.git` in the sandbox, over `history.objects`."""
         self.lock = Lock(folder / "lock")
         self._claim, self._index = folder / "claim", folder / "index"
-        self._as_saved: tuple[str, int, int] | None = None
-        """The step after a writer mostly wants the very files that it left."""
+        self._as_saved: _Saved | None = None
         self._view_as_laid: list[tuple[str, int]] | None = None
         self._git = Git(
             self.files, {**store.git.env, "GIT_WORK_TREE": str(self.files), "GIT_INDEX_FILE": str(self._index)}, False
@@ -50,14 +71,17 @@ class Workspace:
     def check_out(self, tip: Snapshot) -> None:
         """Leaves exactly that tree: nothing that an earlier step wrote, ignored or not."""
         self.files.mkdir(exist_ok=True)
-        is_as_saved, self._as_saved = self._as_saved == self._stamp(tip.tree), None
-        was_used = is_as_saved or self._defuse()
-        if not is_as_saved:
+        saved, self._as_saved = self._as_saved, None
+        if saved and (saved.tree, saved.index) != (tip.tree, self._index_stamp()):
+            saved = None
+        leaves = saved.leaves if saved and not saved.was_lent else self._defuse()
+        if not saved or (saved.was_lent and not (leaves == saved.leaves and self._is_untouched(saved.mark))):
             self.store.complete(tip.tree)
             self._git("read-tree", "--reset", "-u", tip.tree)
+            saved, leaves = None, leaves and self._defuse()
         index = self._index.read_bytes()
         # Every tracked path is there now, so anything more is a stray.
-        if was_used and self._defuse() != int.from_bytes(index[8:12]):
+        if leaves not in (0, int.from_bytes(index[8:12])):
             self._git("clean", "-ffdxq")
         if _GITLINK_MODE in index:
             self._empty_submodules(tip.tree)
@@ -66,12 +90,18 @@ class Workspace:
         if self._view_as_laid != self._list_view():
             remove(self.view)
             lay_git_folder(self.view, self.store.repository, bare=False)
-        write_anew(self.view / "HEAD", f"{tip.commit}\n".encode())
-        self._show_index()
-        self._view_as_laid = self._list_view()
+            self._view_as_laid = self._list_view()
+        self._show(tip.commit)
+        self._as_saved = saved and saved._replace(index=self._index_stamp(), was_lent=True)
+
+    def _is_untouched(self, mark: int) -> bool:
+        self._defuse((census := _Census()).see)
+        head = self.view / "HEAD"
+        # A file no older than the loan could have been written again within the same tick of the clock.
+        return census.mark == mark and head.exists() and census.newest < head.stat().st_ctime_ns
 
     def has_just_saved(self, tree: str | None) -> bool:
-        return (saved := self._as_saved) is not None and saved[0] == tree
+        return (saved := self._as_saved) is not None and saved.tree == tree
 
     def narrow(self, span: Span, is_shown: Callable[[str], bool]) -> tuple[Span, Path]:
         """Makes the files as they now are all that git knows of, with the span's work on what is shown as one commit.
@@ -85,8 +115,7 @@ class Workspace:
         remove(own)
         history = History(self.store, own)
         history.include(tip.commit)
-        write_anew(self.view / "HEAD", f"{tip.commit}\n".encode())
-        self._show_index()
+        self._show(tip.commit)
         return Span(start, tip), history.objects
 
     def refresh(self) -> None:
@@ -94,9 +123,15 @@ class Workspace:
         self._git.run("update-index", "-q", "--refresh")
         self._show_index()
 
+    def _show(self, commit: str) -> None:
+        remove(head := self.view / "HEAD")
+        head.write_text(f"{commit}\n")
+        self._show_index()
+
     def _show_index(self) -> None:
-        (self.view / "index").unlink(missing_ok=True)
-        shutil.copy2(self._index, self.view / "index")
+        """git never writes into an index, but replaces it."""
+        remove(shown := self.view / "index")
+        os.link(self._index, shown)
 
     def claim(self, branch: str, tip: Snapshot, shown: str | None = None, disk: str | None = None) -> None:
         """From now on, what is written here reaches `branch`, even after a crash."""
@@ -114,16 +149,15 @@ class Workspace:
         """Commits the files to the branch that claimed them, and returns its new tip."""
         claim = msgspec.json.decode(self._claim.read_bytes(), type=_Claim)
         self.files.mkdir(exist_ok=True)
-        weights = list[int]()
-        self._defuse(lambda file: weights.append(floods.weight(file.stat(follow_symlinks=False))))
-        left_out = floods.drain(self._git, claim.room) if claim.room and sum(weights) > claim.room else ""
+        leaves = self._defuse((census := _Census()).see)
+        left_out = floods.drain(self._git, claim.room) if claim.room and census.weight > claim.room else ""
         tip, written, message = claim.tip, self._add_all(), f"{message}\n\n{left_out}".strip()
         # What was taken out of sight was not deleted: only what differs from the narrowed files is work.
         tree = self.store.without(tip.tree, self.store.edits(written, claim.shown)) if claim.shown else written
         if tree != tip.tree or left_out:
             tip = advance(self.store, claim.branch, tip, self.store.commit(tree, [tip.commit], message))
         self._claim.unlink()
-        self._as_saved = None if claim.shown else self._stamp(tree)
+        self._as_saved = None if claim.shown or left_out else _Saved(tree, leaves, census.mark, self._index_stamp())
         return tip
 
     def write_tree(self) -> str:
@@ -141,10 +175,10 @@ class Workspace:
             raise GitError(f"git could not read the workspace {self.files}: {added.stderr.decode(errors='replace')}")
         return self._git("write-tree")
 
-    def _stamp(self, tree: str) -> tuple[str, int, int]:
+    def _index_stamp(self) -> tuple[int, int]:
         """Any other process that takes the workspace writes a new index."""
         index = self._index.stat() if self._index.exists() else None
-        return (tree, index.st_ino, index.st_ctime_ns) if index else (tree, 0, 0)
+        return (index.st_ino, index.st_ctime_ns) if index else (0, 0)
 
     def _empty_submodules(self, tree: str) -> None:
         """git neither commits nor cleans what lies there, so a check would see files that no tree holds."""
@@ -154,7 +188,8 @@ class Workspace:
 
     def _list_view(self) -> list[tuple[str, int]]:
         """Only an uncontained job can write there, and git replaces whatever it writes."""
-        return [(entry.name, entry.stat().st_ctime_ns) for entry in os.scandir(self.view)] if self.view.is_dir() else []
+        entries = os.scandir(self.view) if self.view.is_dir() else ()
+        return [(entry.name, entry.stat().st_ctime_ns) for entry in entries if entry.name not in ("HEAD", "index")]
 
     def _defuse(self, see: Callable[[os.DirEntry[str]], None] | None = None) -> int:
         """Removes what git must not meet: a nested `.git` can make it run commands, and a pipe can hang it.

@@ -14,7 +14,7 @@ from andon.sandbox.job import Mount
 from andon.sandbox.paths import follow, is_under_any, is_within
 from andon.sandbox.toolbox import Toolbox
 
-FRESH_FOR = 5
+FRESH_FOR = 60
 """Seconds for which jobs share one look at this machine's tools and settings."""
 
 Options = dict[str, list[str]]

@@ -120,7 +120,7 @@ class Subject(Struct, frozen=True):
     async def run_here(self, second: bool, log: Path) -> Observed:
         check = self.check
         async with (
-            self.shop.check_slots.held(self.shop.cores),
+            self.shop.check_slots.held(self.shop.cores, while_idle=self.shop.cores),
             self.shop.rooms(self.sites, self.change, "check", self.within) as rooms,
         ):
             room = rooms[self.within]

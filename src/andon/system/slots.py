@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+import time
 from collections.abc import AsyncIterator
 from pathlib import Path
 
@@ -10,30 +11,45 @@ from andon.system.locks import Lock, count_held
 
 _POLL = 0.25
 """Another process's release cannot be waited on, only looked for."""
+_IDLE_PERCENT = 50
 
 
 class Slots:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._turn, self._freed = asyncio.Lock(), asyncio.Event()
+        self._asked = 0.0
 
-    async def take(self, cap: int) -> Lock:
-        """First come, first served. Every slot that is held counts against `cap`, whoever holds it."""
+    async def take(self, cap: int, while_idle: int = 0) -> Lock:
+        """First come, first served. Every slot that is held counts against `cap`, whoever holds it.
+
+        `while_idle` more are given, one after each pause in which the machine had little to do.
+        """
         async with self._turn:
-            while not (slot := self._try(cap)):
+            more = 0
+            while not (slot := self._try(cap + more)):
                 self._freed.clear()
-                with contextlib.suppress(TimeoutError):
+                try:
                     async with asyncio.timeout(_POLL):
                         await self._freed.wait()
+                except TimeoutError:
+                    more = while_idle if while_idle and self._was_idle() else 0
             return slot
+
+    def _was_idle(self) -> bool:
+        """Since it was last asked, if that was just now."""
+        import psutil
+
+        asked, self._asked = self._asked, time.monotonic()
+        return psutil.cpu_percent() < _IDLE_PERCENT and self._asked - asked < 2 * _POLL
 
     def give_back(self, slot: Lock) -> None:
         slot.release()
         self._freed.set()
 
     @contextlib.asynccontextmanager
-    async def held(self, cap: int) -> AsyncIterator[None]:
-        slot = await self.take(cap)
+    async def held(self, cap: int, while_idle: int = 0) -> AsyncIterator[None]:
+        slot = await self.take(cap, while_idle)
         try:
             yield
         finally:
