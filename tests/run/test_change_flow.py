@@ -100,7 +100,7 @@ def test_resuming_tells_of_mended_settings_and_how_to_use_them(p):
     p.run(exit=1)
     assert "your edit" not in p.andon("resume", "T1", exit=1).stdout
     p.configure(config={"agents": {"default": {"command": ["~/agent"]}}})
-    assert "your edit to agents does not reach it" in (said := p.andon("resume", "T1", exit=1).stdout)
+    assert "your edit to agents does not reach it" in (said := p.andon("resume", exit=1).stdout)
     assert "andon run T1" in said
     p.andon("run", "T1", exit=3)
 

@@ -62,6 +62,14 @@ def test_doctor_tries_everything(p):
     assert "no-database" in p.andon("doctor", exit=2).stdout
 
 
+def test_doctor_wants_an_agent_of_the_project_committed(p):
+    p.write({"agent.sh": "#!/bin/sh\n"})
+    p.configure(config={"agents": {"default": {"command": ["./agent.sh"]}, "fixer": {"command": [".venv/bin/fix"]}}})
+    assert "'./agent.sh' is not committed" in p.andon("doctor", exit=2).stdout
+    p.commit({"agent.sh": "#!/bin/sh\n"})
+    p.andon("doctor")
+
+
 def test_init_writes_what_it_finds_and_overwrites_nothing(p):
     p.commit({"package.json": '{"scripts": {"test": "node --test"}}', ".env.example": "GREETING='a: b # c'\n"})
     p.andon("init")

@@ -94,7 +94,7 @@ def resume(session: Session, options: ResumeOptions) -> Outcome:
     if not runs and not drops:
         _require_funds(session, led, ceilings, unpaid)
     to_drive = [run for run in runs if run.state != "signed"]
-    for run in named:
+    for run in to_drive:
         _tell_of_edits(session, run)
 
     def record() -> None:

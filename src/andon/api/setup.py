@@ -1,6 +1,7 @@
 """The first minute: write a configuration, and try all that a run needs."""
 
 import asyncio
+import os
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -149,8 +150,25 @@ def _git_version(session: Session) -> str:
 
 def _agents(engine: Engine, root: Path, settings: Settings) -> str:
     agents = describe_agents(engine, settings, read_flow(root, settings.flow, settings.params))
+    for agent in (each for role in settings.agents for each in settings.line_up(role)):
+        if agent.command and not settings.setup:
+            _require_in_workspace(root, agent.command[0])
     roles = {text: ", ".join(role for role, same in agents if same == text) for _, text in agents}
     return "\n".join(f"{names}: " * (len(roles) > 1) + text for text, names in roles.items())
+
+
+def _require_in_workspace(root: Path, program: str) -> None:
+    """A relative path names a file of the workspace, which has what is committed, and ignored dependencies."""
+    if "/" not in program or program.startswith(("/", "../")):
+        return
+    git = Git(root, {"GIT_LITERAL_PATHSPECS": "0"})
+    path = os.path.relpath((root / program).resolve(), root.resolve())
+    # check-ignore exits 1 only for a path that is this repository's own, and so for none in a submodule.
+    if git.run("cat-file", "-e", f"HEAD:{path}").returncode and git.run("check-ignore", "--", path).returncode == 1:
+        raise UsageError(
+            f"the agent program '{program}' is not committed, so no workspace has it",
+            "Commit it, or give its full path as `command` in andon.yaml.",
+        )
 
 
 def _checks(engine: Engine, site: Site) -> str:
