@@ -5,19 +5,20 @@ import pytest
 from hypothesis import settings
 from support import warm
 from support.project import Project
-from support.tools import need
+from support.tools import GO_CACHE, need
 
 settings.register_profile("andon", derandomize=True, deadline=None, database=None)
 settings.load_profile("andon")
 # Tests that call the API must not send notices to whoever runs them.
 os.environ["ANDON_SETTINGS"] = os.devnull
+os.environ["GOCACHE"] = str(GO_CACHE)
 
 # Mostly a case that the rest has too, in one more setting or with one more tool. CI has no time for them.
 THOROUGH = re.compile(
     r"environment/.*\[(.*-)?(no-overlays|none)[\]-]|environment/test_users_python"
     r"|agents/test_(conformance|other_logins).*(hangs|rate_limit|usage_limit|login|server|subscr).*\[(opencode|gemini)"
-    r"|test_pnpm_workspace.*\[False|test_compiled.py::test_go|test_django|test_random_nights.*\[[23]"
-    r"|test_pytest_names_are_the_same.*\[(-r|-p|--)|proof/test_tdd.*\[go"
+    r"|test_pnpm_workspace.*\[False|test_django|test_random_nights.*\[[23]"
+    r"|test_pytest_names_are_the_same.*\[(-r|-p|--)"
 )
 
 

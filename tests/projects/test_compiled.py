@@ -42,6 +42,7 @@ def test_rust(tmp_path):
 
 def test_go(tmp_path):
     project = RealProject(tmp_path, "go")
+    project.spare_go_its_library()
     project.write(GO)
     lands_what_works_and_stops_what_is_broken(project, "sum.go")
     assert list(project.state.glob("projects/*/builds/*/files/*/00/*"))

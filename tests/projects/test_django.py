@@ -57,7 +57,7 @@ fi
 def test_two_tickets_run_at_once_and_one_adds_a_dependency(tmp_path):
     project = RealProject(tmp_path, "uv", "psql")
     project.write(APP)
-    project.sh("uv sync")
+    project.sh("uv sync --compile-bytecode")
     project.init(A=ADD_A_DEPENDENCY, B=f"{USE_THE_DATABASE}touch b.py", C="echo 'import inflection' > test_c.py")
     runs = [project.start("run", f"Add {ticket}", "--id", ticket) for ticket in "AB"]
     assert [run.wait() for run in runs] == [3, 3], project.states()

@@ -32,7 +32,7 @@ def calc(p):
     )
 
     def configure(check=PYTEST, config={}, **roles):  # noqa: B006
-        settings = {"flow": "tdd", "env": {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}, **config}
+        settings = {"flow": "tdd", **config}
         p.configure(check, config=settings, **{"tester": TESTS, "builder": CODE + DONE, **roles})
 
     return configure
@@ -249,6 +249,8 @@ COMPILED = {
 def test_a_compiled_language_is_proved_sealed_and_resealed(tmp_path, tool):
     files, (path, test), code = COMPILED[tool]
     project, mend = RealProject(tmp_path, tool), f"sed -i 's/5/4/' {path}\n"
+    if tool == "go":
+        project.spare_go_its_library()
     project.commit(files)
     project.configure(
         f"{tool} test",

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 TOOLS = Path(os.environ.get("ANDON_TEST_TOOLS") or Path(__file__).parents[2] / ".tools")
+GO_CACHE = TOOLS / "go-cache"
 AGENT_CLIS = ("claude", "codex", "gemini", "opencode", "pi")
 
 
