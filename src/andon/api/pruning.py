@@ -125,7 +125,7 @@ class _Sweep:
         records = self._session.records
         for project in records.projects():
             landed = {
-                ticket_branch(each.ticket): records.runs[each.run].sites[HOME]
+                ticket_branch(each.ticket): each.run
                 for each in records.standings(project)
                 if each.state == "merged" and not each.reopened and each.updated_at < self._cutoff
             }
@@ -133,7 +133,8 @@ class _Sweep:
                 repository = self._session.checkouts[project].repository
                 names = repository.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/andon-archive/")
                 for branch in repository.branches(*names.split()).values():
-                    if site := landed.get(branch.name.replace("-archive", "", 1).rpartition("/")[0]):
+                    if run := landed.get(branch.name.replace("-archive", "", 1).rpartition("/")[0]):
+                        site = records.runs[run].sites[HOME]
                         self._free_branch(branch, site.settings.base_ref(site.base))
 
     def _free_branch(self, branch: Branch, base: str) -> None:

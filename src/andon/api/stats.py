@@ -4,15 +4,13 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import msgspec
 
 from andon.api.session import Session
-from andon.core.stats import Fact, Tally, Wait, Waits, facts_of, tally_by, waits_by
+from andon.core.stats import Fact, Tally, Wait, Waits, tally_by, waits_by
 from andon.core.wave import Waited
-
-Known = dict[str, tuple[float, list[Fact]]]
-"""By run: when it last moved, and its facts then. Whoever asks again and again keeps one, to spare the replays."""
 
 
 @dataclass(frozen=True)
@@ -31,33 +29,31 @@ class WaitsReport:
 
 def stats(session: Session, since: float = 0, until: float = math.inf, *, everywhere: bool = False) -> Stats:
     """A run counts whole, at its start: that is when it froze the settings that are being judged."""
-    facts = [fact for fact in _facts(session, since, everywhere, {}) if since <= fact.run_started_at < until]
+    facts = [fact for fact in _facts(session, since, everywhere) if since <= fact.run_started_at < until]
+    day, week = cache(_day), cache(lambda moment: time.strftime("%G-W%V", time.localtime(moment)))
     keys: dict[str, Callable[[Fact], str]] = {
         "step": lambda fact: fact.step,
-        "day": lambda fact: _day(fact.run_started_at),
-        "week": lambda fact: time.strftime("%G-W%V", time.localtime(fact.run_started_at)),
+        "day": lambda fact: day(fact.run_started_at),
+        "week": lambda fact: week(fact.run_started_at),
         "ticket": lambda fact: session.name(fact.pick.project, fact.pick.ticket),
     }
     return Stats(Tally.of(facts), {name: tally_by(facts, key) for name, key in keys.items()})
 
 
-def waits(session: Session, since: float = 0, *, everywhere: bool = False, known: Known | None = None) -> WaitsReport:
+def waits(session: Session, since: float = 0, *, everywhere: bool = False) -> WaitsReport:
     entries = reversed(list(session.records.journal.of_kind(Waited, since)))
     found = [Wait(stream.partition(":")[2], at, msgspec.json.decode(body, type=Waited)) for stream, at, body in entries]
     found = [wait for wait in found if everywhere or session.has_in_view(wait.event.pick.project)]
     waited = waits_by(found, lambda wait: _day(wait.ended_at))
-    facts = _facts(session, since, everywhere, {} if known is None else known)
+    facts = _facts(session, since, everywhere)
     worked = tally_by((fact for fact in facts if fact.at >= since), lambda fact: _day(fact.at))
     days = {day: (waited.get(day, Waits()), worked.get(day, Tally())) for day in sorted({*waited, *worked})}
     return WaitsReport(days, waits_by(found, lambda wait: wait.wave))
 
 
-def _facts(session: Session, since: float, everywhere: bool, known: Known) -> Iterator[Fact]:
-    for standing in session.records.since(since):
-        if everywhere or session.has_in_view(standing.project):
-            if standing.run not in known or known[standing.run][0] != standing.updated_at:
-                known[standing.run] = standing.updated_at, facts_of(session.records.runs.replay(standing.run))
-            yield from known[standing.run][1]
+def _facts(session: Session, since: float, everywhere: bool) -> Iterator[Fact]:
+    for project, _, facts in session.records.facts(since):
+        yield from facts if everywhere or session.has_in_view(project) else ()
 
 
 def _day(moment: float) -> str:

@@ -2,6 +2,7 @@
 
 import itertools
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -34,15 +35,17 @@ class Track(Struct):
 
 def tracks(session: Session, wave: Wave) -> list[Track]:
     records, found = session.records, []
-    waits = [(event, at) for _, event, at in records.waves.replay(wave.id) if isinstance(event, Waited)]
+    waits = defaultdict[Pick, list[tuple[Waited, float]]](list)
+    for _, event, at in records.waves.replay(wave.id):
+        if isinstance(event, Waited):
+            waits[event.pick].append((event, at))
     for standing in records.in_wave(wave.id):
-        watched, pick = watch(session, standing), Pick(standing.project, standing.ticket)
+        watched, own = watch(session, standing), waits[Pick(standing.project, standing.ticket)]
         now = time.time() if standing.is_active else standing.updated_at
-        own = [(event, at) for event, at in waits if event.pick == pick]
         stretches = [Stretch("wait", f"waited for a {e.cause.replace('-', ' ')}", at - e.seconds, at) for e, at in own]
         stretches += [_stretch(attempt, now) for attempt in watched.run.attempts]
         stretches += _holds(session, standing.run)
-        tally = Tally.of(facts_of(records.runs.replay(standing.run)))
+        tally = Tally.of(facts_of(watched.run))
         found.append(Track(watched, stretches, tally, sum(event.seconds for event, _ in own)))
     return found
 

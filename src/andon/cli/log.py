@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import msgspec
 
@@ -10,54 +11,63 @@ from andon.cli import story
 from andon.cli.terminal import Line, dim, print_json, say, show
 from andon.core import events as e
 from andon.core import wave as w
-from andon.core.run import Run
 from andon.core.text import one_line
 from andon.core.units import cost, count, format_seconds
+from andon.git.repository import ticket_branch
 
-_VERDICTS = (e.Signed, e.Rejected, e.Revised)
-Told = tuple[float, Run, e.RunEvent, Line | None]
+
+class _Entry(NamedTuple):
+    at: float
+    name: str
+    whose: dict[str, str]
+    event: e.Event
+    line: Line | None
 
 
 def log(args: Namespace) -> int:
-    session = Session()
-    records, run = session.records, None
+    session, run = Session(), None
     if not args.ticket:
-        runs = {
-            run.id for kind in _VERDICTS for run in records.runs.with_event(kind) if session.has_in_view(run.project)
-        }
-    elif args.ticket in records.waves:
-        runs = {standing.run for standing in records.in_wave(args.ticket)}
+        told = _verdicts(session)
+    elif args.ticket in session.records.waves:
+        told = _of_wave(session, args.ticket)
     else:
-        runs = {(run := session.find(args.ticket)).id}
-    told = (
-        each for run_id in runs for each in _story(session, run_id) if args.ticket or isinstance(each[2], _VERDICTS)
-    )
-    entries = sorted(told, key=lambda each: each[0])
-    own = records.waves.replay(args.ticket) if args.ticket and not run else ()
-    steering = [(at, event) for _, event, at in own]
+        told = _of_run(session, (run := session.find(args.ticket)).id)
+    entries = sorted(told, key=lambda each: each.at)
     if args.json:
-        data = [
-            {"at": at, "run": each.id, "ticket": each.ticket.id, "branch": each.branch, **msgspec.to_builtins(event)}
-            for at, each, event, _ in entries
-        ]
-        data += [{"at": at, "wave": args.ticket, **msgspec.to_builtins(event)} for at, event in steering]
-        for datum in sorted(data, key=lambda datum: datum["at"]):
-            print_json(datum)
+        for each in entries:
+            print_json({"at": each.at, **each.whose, **msgspec.to_builtins(each.event)})
         return 0
-    lines = [(at, "" if run else session.name(each.project, each.ticket.id), line) for at, each, _, line in entries]
-    lines += [(at, args.ticket, [_tell_wave(session, event)]) for at, event in steering]
-    show(story.entry(name, at, line) for at, name, line in sorted(lines, key=lambda each: each[0]) if line)
+    show(story.entry(each.name, each.at, each.line) for each in entries if each.line)
     if run:
         show([[], [f"In all: {cost(run.usage)}."]])
         if (folder := session.state / "runs" / run.id).exists():
             say(dim(f"Briefs and raw output: {folder}"))
-    elif not lines:
+    elif not entries:
         say("Nothing yet.")
     return 0
 
 
-def _story(session: Session, run_id: str) -> Iterator[Told]:
-    return ((at, run, event, story.tell(run, event)) for run, event, at in session.records.runs.replay(run_id))
+def _verdicts(session: Session) -> Iterator[_Entry]:
+    """With no run folded, since it lists them all."""
+    runs = {each.run: each for each in session.records.since(0) if session.has_in_view(each.project)}
+    for kind in (e.Signed, e.Rejected, e.Revised):
+        for run_id, event, at in session.records.runs.of_kind(kind):
+            if run := runs.get(run_id):
+                whose = {"run": run_id, "ticket": run.ticket, "branch": ticket_branch(run.ticket)}
+                yield _Entry(at, session.name(run.project, run.ticket), whose, event, story.verdict(event))
+
+
+def _of_run(session: Session, run_id: str, name: str = "") -> Iterator[_Entry]:
+    for run, event, at in session.records.runs.replay(run_id):
+        whose = {"run": run_id, "ticket": run.ticket.id, "branch": run.branch}
+        yield _Entry(at, name, whose, event, story.tell(run, event))
+
+
+def _of_wave(session: Session, wave: str) -> Iterator[_Entry]:
+    for standing in session.records.in_wave(wave):
+        yield from _of_run(session, standing.run, session.name(standing.project, standing.ticket))
+    for _, event, at in session.records.waves.replay(wave):
+        yield _Entry(at, wave, {"wave": wave}, event, [_tell_wave(session, event)])
 
 
 def _tell_wave(session: Session, event: w.WaveEvent) -> str:

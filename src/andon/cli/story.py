@@ -91,20 +91,8 @@ def _tell_gate(run: Run, event: e.RunEvent) -> Line | None:
             return _line("", state("done"), "  nothing was changed, so there is nothing to sign")
         case e.Shown(fingerprint):
             return _line("sign", dim(f"shown {fingerprint}"))
-        case e.Signed(fingerprint, _, note, overrule, grant):
-            remarks = [grant, overrule and f"overruling the reviewer: {overrule}", note]
-            return _line(
-                "sign",
-                Styled("signed", "green"),
-                f" by {event.signer}",
-                dim("  " + _short(", ".join([fingerprint, *filter(None, remarks)]))),
-            )
-        case e.Rejected(fingerprint, note):
-            return _line(
-                "sign", Styled("rejected", "red"), f" by {note.by}: {_short(note.text)}", dim(f"  {fingerprint}")
-            )
-        case e.Revised(note):
-            return _line("sign", f"sent back by {note.by}: {_short(note.text)}")
+        case e.Signed() | e.Rejected() | e.Revised():
+            return _line("sign", *verdict(event))
         case e.Returned(detail):
             return _line("land", state("stopped", "integration"), f"  {_short(detail)}")
         case e.Unsigned():
@@ -126,6 +114,16 @@ def _tell_gate(run: Run, event: e.RunEvent) -> Line | None:
                 "push", Styled(said, "green" if result in ("pushed", "green") else "red"), f"  {_short(detail)}"
             )
     return None
+
+
+def verdict(event: e.Signed | e.Rejected | e.Revised) -> Line:
+    match event:
+        case e.Signed(fingerprint, _, note, overrule, grant):
+            remarks = filter(None, [fingerprint, grant, overrule and f"overruling the reviewer: {overrule}", note])
+            return [Styled("signed", "green"), f" by {event.signer}", dim("  " + _short(", ".join(remarks)))]
+        case e.Rejected(fingerprint, note):
+            return [Styled("rejected", "red"), f" by {note.by}: {_short(note.text)}", dim(f"  {fingerprint}")]
+    return [f"sent back by {event.note.by}: {_short(event.note.text)}"]
 
 
 def _line(step: str, *parts: str | Styled) -> Line:

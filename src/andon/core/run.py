@@ -24,11 +24,13 @@ class Run(Progress):
         """The content that andon last carried onto a newer start, while the branch may still be there."""
 
         self.stop: Stop | None = None
+        self.stops: list[tuple[float, Stop]] = []
+        """Each that it has had, with its time."""
         self.delivered = self.dropped = self.merged = self.came_back = False
         self.shown: str | None = None
         self.shown_is_whole = False
         self.signature: e.Signed | None = None
-        self.signed_at = 0.0
+        self.signed_at = self.merged_at = 0.0
         self.rejection: e.Rejected | None = None
         self.landing: e.Landing | None = None
         self.returned: e.Returned | None = None
@@ -82,6 +84,7 @@ class Run(Progress):
             case e.Stopped(stop):
                 if self.stop_at(stop):
                     self.stop, self.signature = stop, None
+                    self.stops.append((at, stop))
                     self.red_at = at if stop.name == "checks" else self.red_at
             case e.Resumed(by, budget, limits):
                 self.sites = self.sites | {name: _with_limits(self.sites[name], limits[name]) for name in limits}
@@ -122,6 +125,7 @@ class Run(Progress):
             case e.Returned(detail, checks, is_mended):
                 self.returned, self.signature, self.landing, self.delivered = event, None, None, False
                 self.stop, self.returns = Stop("integration", detail, GATE, is_mended=is_mended), self.returns + 1
+                self.stops.append((at, self.stop))
                 self.checks += checks
             case e.Unsigned(checks):
                 self.signature, self.queue_checks = None, checks
@@ -133,7 +137,7 @@ class Run(Progress):
             case e.Told():
                 self.told = True
             case e.Merged():
-                self.merged, self.stop = True, None
+                self.merged, self.merged_at, self.stop = True, at, None
             case e.Published():
                 self.published = event
             case e.Dropped():

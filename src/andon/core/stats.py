@@ -1,32 +1,42 @@
 """What runs cost and where they stopped, and how long waves waited: sums over recorded events."""
 
+import itertools
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from andon.core import events as e
+from msgspec import Struct
+
 from andon.core.flow import GATE
+from andon.core.frames import Attempt
+from andon.core.results import MAIN
 from andon.core.run import Run
 from andon.core.units import Usage
 from andon.core.wave import Pick, Waited
 
 _CUT_SHORT = ("interrupted", "usage-limit", "login", "retry-later")
+_NOTHING = Usage()
 
 
-@dataclass(frozen=True)
-class Fact:
-    """One thing that befell a run: an attempt at a step, a stop, or its landing."""
+class Fact(Struct, frozen=True, omit_defaults=True, gc=False):
+    """One thing that befell a run: its start, an attempt at a step, a stop, or its landing.
+
+    The journal's projection holds these, so it takes a new name when they change.
+    """
 
     pick: Pick
     run_started_at: float
     at: float
     step: str = ""
-    usage: Usage = field(default_factory=Usage)
+    usage: Usage = _NOTHING
     seconds: float = 0
     is_call: bool = False
     is_fix: bool = False
     stop: str | None = None
     has_landed: bool = False
+    has_finished: bool = False
+    escalations: int = 0
+    """These two are of the whole run, and stand with its start."""
 
 
 @dataclass
@@ -40,39 +50,41 @@ class Tally:
     usage: Usage = field(default_factory=Usage)
 
     @classmethod
-    def of(cls, facts: Iterable[Fact]) -> "Tally":
-        tally = cls()
-        for fact in facts:
-            tally.tickets.add(fact.pick)
-            tally.landed += fact.has_landed
-            tally.calls += fact.is_call
-            tally.fixes += fact.is_fix
-            tally.stops.update([fact.stop] if fact.stop else [])
-            tally.seconds += fact.seconds
-            tally.usage += fact.usage
-        return tally
+    def of(cls, facts: Sequence[Fact]) -> "Tally":
+        return cls(
+            {fact.pick for fact in facts},
+            sum(fact.has_landed for fact in facts),
+            sum(fact.is_call for fact in facts),
+            sum(fact.is_fix for fact in facts),
+            Counter(fact.stop for fact in facts if fact.stop),
+            sum(fact.seconds for fact in facts),
+            sum((fact.usage for fact in facts if fact.usage != _NOTHING), _NOTHING),
+        )
 
 
-def facts_of(story: Iterable[tuple[Run, e.RunEvent, float]]) -> list[Fact]:
-    """`story` is one run's events, each with the state just after it."""
-    facts, run = [], None
-    for run, event, at in story:
-        whose = (Pick(run.project, run.ticket.id), run.started_at)
-        match event:
-            case e.Started() | e.Merged():
-                facts.append(Fact(*whose, at, has_landed=run.merged))
-            case e.Stopped() | e.Returned() if run.stop:
-                facts.append(Fact(*whose, at, run.stop.step or GATE, stop=run.stop.name))
-    return [*_attempts(run), *facts] if run else []
-
-
-def _attempts(run: Run) -> Iterator[Fact]:
+def facts_of(run: Run) -> list[Fact]:
+    whose, facts = (Pick(run.project, run.ticket.id), run.started_at), []
+    by_step = defaultdict[str, list[Attempt]](list)
     for attempt in run.attempts:
         step, end = attempt.address.path, attempt.finished_at or run.updated_at
+        by_step[step].append(attempt)
         # A call that was cut short and made again, or was asked again for its report, is still one fix.
         is_fix = attempt.is_repair and not attempt.continues and attempt.outcome not in _CUT_SHORT
-        whose = (Pick(run.project, run.ticket.id), run.started_at)
-        yield Fact(*whose, end, step, attempt.usage, end - attempt.started_at, bool(attempt.role), is_fix)
+        facts.append(Fact(*whose, end, step, attempt.usage, end - attempt.started_at, bool(attempt.role), is_fix))
+    escalated = sum(map(escalations, by_step.values()))
+    facts.append(Fact(*whose, run.started_at, has_finished=run.delivered or run.merged, escalations=escalated))
+    facts += [Fact(*whose, at, stop.step or GATE, stop=stop.name) for at, stop in run.stops]
+    return facts + [Fact(*whose, run.merged_at, has_landed=True)] * run.merged
+
+
+def tries(attempts: Iterable[Attempt]) -> list[Attempt]:
+    """Of one step's attempts, those at the step itself."""
+    return [each for each in attempts if each.address.phase == MAIN and each.outcome != "question"]
+
+
+def escalations(attempts: Iterable[Attempt]) -> int:
+    """How often one step changed its model."""
+    return sum(one != other for one, other in itertools.pairwise(each.model for each in tries(attempts) if each.model))
 
 
 def tally_by(facts: Iterable[Fact], key: Callable[[Fact], str]) -> dict[str, Tally]:

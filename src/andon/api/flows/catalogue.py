@@ -6,10 +6,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from andon.api.flows.loading import root_of
-from andon.api.flows.status import steps
 from andon.api.session import Session
 from andon.core.errors import UsageError
-from andon.core.units import Usage
+from andon.core.stats import Fact, Tally
 from andon.project.flows import BUILTIN, catalogue, flow_files, read_flow
 from andon.project.flows.paths import BLUEPRINT, is_blueprint
 
@@ -41,9 +40,10 @@ class Entry(Struct):
 
 def entries(session: Session, words: str = "") -> list[Entry]:
     """With `words`, those that hold them all in their name or their text. A broken flow is listed with its fault."""
-    root, runs = root_of(session), defaultdict[str, list[str]](list)
-    for standing in session.records.since(0, session.project) if session.is_in_project else ():
-        runs[standing.flow].append(standing.run)
+    root, runs = root_of(session), defaultdict[str, list[list[Fact]]](list)
+    for project, flow, facts in session.records.facts() if session.is_in_project else ():
+        if project == session.project:
+            runs[flow].append(facts)
     installed, found = {copy.name for copy in catalogue.copies(root)}, []
     for name, path in sorted(_files(session, root).items()):
         if all(word in f"{name} {catalogue.read(path)}".lower() for word in words.lower().split()):
@@ -67,22 +67,21 @@ def _files(session: Session, root: Path) -> dict[str, Path]:
     return files
 
 
-def _fill_in(entry: Entry, session: Session, runs: dict[str, list[str]]) -> None:
+def _fill_in(entry: Entry, session: Session, runs: dict[str, list[list[Fact]]]) -> None:
     flow = read_flow(root_of(session), entry.file)
     entry.description, entry.version, entry.roles = flow.description, flow.version or entry.version, flow.roles()
     entry.compatible = {"min": flow.about.get("kitMin"), "max": flow.about.get("kitMax")}
     entry.needs = flow.about.get("needs", "").replace(",", " ").split()
-    entry.measures = _measure(session, runs[flow.name]) if flow.name in runs else None
+    entry.measures = _measure(runs[flow.name]) if flow.name in runs else None
 
 
-def _measure(session: Session, ids: list[str]) -> Measures:
-    runs = [session.records.runs[each] for each in ids]
-    spent = sum((run.usage for run in runs), Usage())
+def _measure(runs: list[list[Fact]]) -> Measures:
+    tally = Tally.of(facts := [fact for run in runs for fact in run])
     return Measures(
         runs=len(runs),
-        finished=sum(run.delivered or run.merged for run in runs),
-        calls=sum(len(run.calls) for run in runs),
-        escalations=sum(step.escalations for run in runs for step in steps(run)),
-        tokens=spent.tokens,
-        usd=spent.usd,
+        finished=sum(fact.has_finished for fact in facts),
+        calls=tally.calls,
+        escalations=sum(fact.escalations for fact in facts),
+        tokens=tally.usage.tokens,
+        usd=tally.usage.usd,
     )

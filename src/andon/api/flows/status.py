@@ -1,6 +1,5 @@
 """Where a run stands within its flow, step by step."""
 
-import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -14,6 +13,7 @@ from andon.core.frames import Attempt, Frame
 from andon.core.results import MAIN
 from andon.core.run import Run
 from andon.core.settings import Check
+from andon.core.stats import escalations, tries
 from andon.core.stops import ENDED
 from andon.core.text import listed
 from andon.core.units import Usage
@@ -110,8 +110,7 @@ def _state(frame: Frame, name: str) -> str:
 
 
 def _status(run: Run, path: str, step: Step, state: str, attempts: list[Attempt], spent: Usage) -> StepStatus:
-    main = [each for each in attempts if each.address.phase == MAIN and each.outcome != "question"]
-    models = [each.model for each in main if each.model]
+    main = tries(attempts)
     # That a list was made or a merge went well says nothing of the step itself.
     telling = (each for each in reversed(attempts) if each.address.phase in (MAIN, "accept") or each.outcome != "done")
     verdict = next((each.outcome for each in telling if each.outcome not in _NO_VERDICT), None)
@@ -123,8 +122,8 @@ def _status(run: Run, path: str, step: Step, state: str, attempts: list[Attempt]
         role=step.agent,
         agent=program if step.is_call else step.agent,
         attempts=len(main),
-        models=models,
-        escalations=sum(one != other for one, other in itertools.pairwise(models)),
+        models=[each.model for each in main if each.model],
+        escalations=escalations(attempts),
         verdict=verdict,
         tokens=spent.tokens,
         usd=spent.usd,
