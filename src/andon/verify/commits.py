@@ -19,7 +19,7 @@ from andon.verify.signers import Mismatch, Signers, statement_in
 # Anywhere in the message, since a forge's squash puts other text after them and git's indents them.
 _TRAILER = re.compile(r"(?im)^[ \t]*Andon-(Ticket|Change|Signer|Overruled)[ \t]*:[ \t]*(.*?)[ \t\r]*$")
 _MOST_IN_A_SQUASH = 100
-_MERGES_AT_ONCE = 200
+_AT_ONCE = 1000
 _CLOCK_SKEW = 24 * 3600
 
 
@@ -58,7 +58,9 @@ class Inspector:
 
     def inspect(self, base: str | None, tip: str) -> Iterator[Verdict]:
         commits = self._log(tip, *([f"^{base}"] if base else []))
-        self._merge_ahead([commit.parents for commit in commits if len(commit.parents) == 2])
+        for some in (commits[at : at + _AT_ONCE] for at in range(0, len(commits), _AT_ONCE)):
+            self._merge_ahead([commit.parents for commit in some if len(commit.parents) == 2])
+            self._kept.rule_out([(self._tree(commit.parents[0]), commit.tree) for commit in some if commit.parents])
         if self._signers:
             merged = (parent for commit in commits if len(commit.parents) > 1 for parent in commit.parents)
             self._sides = list(filter(None, (base, *merged)))
@@ -219,9 +221,9 @@ class Inspector:
 
     def _merge_ahead(self, pairs: Sequence[tuple[str, ...]]) -> None:
         """Starting git costs ten merges. It gives up at parents with no common history, and before 2.39 at once."""
-        for some in (pairs[at : at + _MERGES_AT_ONCE] for at in range(0, len(pairs), _MERGES_AT_ONCE)):
-            asked = "".join(f"{one} {other}\n" for one, other in some).encode()
+        if pairs:
+            asked = "".join(f"{one} {other}\n" for one, other in pairs).encode()
             done = self._store.git.run("merge-tree", "--stdin", "--name-only", "--no-messages", stdin=asked)
-            for pair, answer in zip(some, done.stdout.split(b"\0\0")[:-1], strict=False):
+            for pair, answer in zip(pairs, done.stdout.split(b"\0\0")[:-1], strict=False):
                 is_clean, tree, *_ = answer.split(b"\0")
                 self._merged[pair] = tree.decode() if is_clean == b"1" else None

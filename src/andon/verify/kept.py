@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -36,6 +36,7 @@ class KeptChanges:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._by_lines: dict[frozenset[str], dict[int, list[Kept]]] = {}
+        self._unlike: set[str] = set()
         self.by_fingerprint = defaultdict[str, list[Kept]](list)
         for kept in dict.fromkeys(self._read()):
             self.by_fingerprint[kept.fingerprint].append(kept)
@@ -55,9 +56,22 @@ class KeptChanges:
             lone = None if record or names else re.fullmatch(r"Signed: (.+)\n", message)
             yield Kept(name, start, tip, names, record.attestations if record else (), lone[1] if lone else None)
 
+    def rule_out(self, pairs: Sequence[tuple[str, str]]) -> None:
+        """Spares `resembling` a question to git for each of those pairs of trees that changes other files."""
+        if self.by_fingerprint:
+            asked = "".join(f"{parent} {tree}\n" for parent, tree in pairs).encode()
+            fields = self._store.git("diff-tree", "--stdin", "-r", "-z", "--no-renames", stdin=asked).split("\0")
+            paths, pair = defaultdict[str, set[str]](set), ""
+            for record, path in zip(fields[0::2], fields[1::2], strict=False):
+                # Git repeats each pair, on a line before its first record.
+                pair = [pair, *record.split("\n")][-2]
+                paths[pair].add(path)
+            self._unlike.update(pair for pair, own in paths.items() if frozenset(own) not in self._by_paths)
+
     def resembling(self, parent: str, tree: str) -> Iterator[Kept]:
         """Those that change the same lines of the same files, which is worth a merge to be sure."""
-        if self.by_fingerprint and (paths := self._paths(parent, tree)) in self._by_paths:
+        is_open = self.by_fingerprint and f"{parent} {tree}" not in self._unlike
+        if is_open and (paths := self._paths(parent, tree)) in self._by_paths:
             if paths not in self._by_lines:
                 alike = self._by_lines.setdefault(paths, defaultdict(list))
                 for kept in self._by_paths[paths]:
