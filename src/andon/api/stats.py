@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
-import msgspec
-
 from andon.api.session import Session
 from andon.core.stats import Fact, Tally, Wait, Waits, tally_by, waits_by
 from andon.core.wave import Waited
@@ -41,8 +39,7 @@ def stats(session: Session, since: float = 0, until: float = math.inf, *, everyw
 
 
 def waits(session: Session, since: float = 0, *, everywhere: bool = False) -> WaitsReport:
-    entries = reversed(list(session.records.journal.of_kind(Waited, since)))
-    found = [Wait(stream.partition(":")[2], at, msgspec.json.decode(body, type=Waited)) for stream, at, body in entries]
+    found = [Wait(wave, at, event) for wave, event, at in session.records.waves.of_kind(Waited, since)][::-1]
     found = [wait for wait in found if everywhere or session.has_in_view(wait.event.pick.project)]
     waited = waits_by(found, lambda wait: _day(wait.ended_at))
     facts = _facts(session, since, everywhere)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -21,11 +21,14 @@ from andon.core.wave import Wave, WaveEvent, WaveStarted
 from andon.engine.journal import Journal
 from andon.system.locks import Lock
 
+if TYPE_CHECKING:
+    from andon.core.stats import Fact
+
 ACTIVITY = "activity.log"
 """In a step's folder: what it has been doing, a line at a time."""
-_PROJECTION = "standings_4"
+_PROJECTION = "standings_5"
 """Derived from the events. Give it a new name when its shape changes, and it is rebuilt."""
-_CHANGING = "state, updated_at, tokens, cache_reads, usd, unknowns, body"
+_CHANGING = "state, updated_at, tokens, cache_reads, usd, unknowns, body, facts"
 _OWED = "".join(f" OR instr(body, CAST('\"{mark}\":true' AS BLOB))" for mark in ("reopened", "unpushed", "untold"))
 _UNSETTLED = f"latest AND (state NOT IN {ENDED}{_OWED})"
 """Spelt out, since an index of those rows serves only a query with the very same words."""
@@ -106,6 +109,11 @@ class Streams(Generic[F]):
             event = self._event(seq, body)
             yield (fold := self._fold(fold, key, event, at)), event, at
 
+    def of_kind(self, kind: type[e.Event], since: float = 0) -> Iterator[tuple[str, Any, float]]:
+        """Each such event, with its stream's key and with no fold. Newest first, and as it was written."""
+        entries = self._journal.of_kind(kind, since)
+        return ((stream.partition(":")[2], self._decode(body), at) for stream, at, body in entries)
+
     def with_event(self, kind: type[e.Event], since: float = 0, most: int | None = None) -> Iterator[F]:
         """Newest first."""
         streams = [stream for stream, _, _ in islice(self._journal.of_kind(kind, since), most)]
@@ -178,6 +186,16 @@ class Records:
         """Every run that has moved since then, superseded ones too."""
         return self._select("updated_at >= ? AND project = coalesce(?, project)", moment, project)
 
+    def facts(self, since: float = 0) -> Iterator[tuple[str, str, "list[Fact]"]]:
+        """Project, flow and facts of each run that has moved since then. Only those at work have to be folded."""
+        from andon.core.stats import Fact, facts_of
+
+        decode = msgspec.msgpack.Decoder(list[Fact]).decode
+        query = f"SELECT body, facts FROM {_PROJECTION} WHERE updated_at >= ? ORDER BY rowid"
+        for body, facts in self.journal.db.execute(query, (since,)).fetchall():
+            standing = _standing(body)
+            yield standing.project, standing.flow, decode(facts) if facts else facts_of(self.runs[standing.run])
+
     def projects(self) -> list[str]:
         return [row[0] for row in self.journal.db.execute(f"SELECT DISTINCT project FROM {_PROJECTION}")]
 
@@ -188,8 +206,7 @@ class Records:
         return self.grants.with_event(Granted)
 
     def rejected_fingerprints(self) -> set[str]:
-        rejections = self.journal.of_kind(e.Rejected)
-        return {msgspec.json.decode(body, type=e.Rejected).fingerprint for _, _, body in rejections}
+        return {rejected.fingerprint for _, rejected, _ in self.runs.of_kind(e.Rejected)}
 
     def observations(self, key: str) -> list[e.Observed]:
         """The latest first run on some content, and its second if there was one."""
@@ -242,20 +259,21 @@ class Records:
         return standing
 
     def _project(self, run: Run) -> None:
+        from andon.core.stats import facts_of
+
         standing, db = Standing.of(run), self.journal.db
+        facts = None if standing.is_active else msgspec.msgpack.encode(facts_of(run))
         spent = (standing.usage.tokens, standing.usage.cache_reads, standing.usage.known_usd, standing.usage.unknowns)
-        row = (standing.state, standing.updated_at, *spent, msgspec.json.encode(standing), run.id)
+        row = (standing.state, standing.updated_at, *spent, msgspec.json.encode(standing), facts, run.id)
         latest = self._latest.get(run.project, {})
         if (known := latest.get(run.ticket.id)) and known.run == run.id:
             latest[run.ticket.id] = standing
-        if not db.execute(
-            f"UPDATE {_PROJECTION} SET ({_CHANGING}) = (?, ?, ?, ?, ?, ?, ?) WHERE run = ?", row
-        ).rowcount:
+        if not db.execute(f"UPDATE {_PROJECTION} SET ({_CHANGING}) = (?{', ?' * 7}) WHERE run = ?", row).rowcount:
             latest.pop(run.ticket.id, None)
             latest[run.ticket.id] = standing
             ticket = (run.project, run.ticket.id)
             db.execute(f"UPDATE {_PROJECTION} SET latest = 0 WHERE project = ? AND ticket = ?", ticket)
-            db.execute(f"INSERT INTO {_PROJECTION} VALUES ({'?, ' * 11}1)", (*row, *ticket, standing.wave))
+            db.execute(f"INSERT INTO {_PROJECTION} VALUES ({'?, ' * 12}1)", (*row, *ticket, standing.wave))
 
     def _has_projection(self) -> bool:
         return bool(self.journal.db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (_PROJECTION,)).fetchone())
