@@ -43,3 +43,18 @@ def test_what_changed_since_is_not_enough_if_the_base_deleted_a_file_that_the_ch
     dossier = inbox.dossier(session, "T1")
     assert [file.added for file in dossier.files] == [31]
     assert (dossier.revision.files, dossier.revision.was_read, dossier.revision.is_enough) == ((), True, False)
+
+
+def test_past_the_limit_the_longest_files_lose_their_lines_and_are_flagged(p, session, monkeypatch):
+    p.commit({"gone.txt": "old\n" * 90})
+    script = r"""
+        rm gone.txt; seq 70 > 'a "long" one'; seq 40 > fits.txt; echo mine > small.py; printf '%020000d' 0 > wide.js
+    """
+    p.configure(builder=script + DONE)
+    p.run()
+    monkeypatch.setattr("andon.git.patches._MOST_WEIGHT", 100 * 100)
+    dossier = inbox.dossier(session, "T1")
+    left_out = {file.path: (file.added, file.removed) for file in dossier.files if "too long to show" in file.notes}
+    assert left_out == {'a "long" one': (70, 0), "gone.txt": (0, 90), "wide.js": (1, 0)}
+    assert [(flag.kind, flag.path) for flag in dossier.reading.change.flags] == [("too-long", x) for x in left_out]
+    assert {file.path: file.added for file in dossier.files if file.hunks} == {"fits.txt": 40, "small.py": 1}

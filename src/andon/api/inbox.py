@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from andon.api import status
 from andon.api.reading import Reading, read
-from andon.api.reading.diff import FileDiff, files_of
+from andon.api.reading.diff import TOO_LONG, FileDiff, files_of
 from andon.api.reading.sections import Remark, Section, by_file, sections
 from andon.api.session import Session
 from andon.api.ways import Way
@@ -149,6 +149,8 @@ def _revision(session: Session, reading: Reading) -> Revision | None:
         files = files_of(session.checkouts, sites, between)
     except GitError:
         # Git has pruned what was read. The whole diff is still there.
+        return None
+    if any(TOO_LONG in file.notes for file in files):
         return None
     base_moved = any(before[name].start.tree != span.start.tree for name, span in now.items())
     return Revision(last[0], last[1], files, base_moved, bool(last_read), is_enough)

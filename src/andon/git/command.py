@@ -7,7 +7,7 @@ import signal
 import subprocess
 import threading
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from functools import cache, cached_property
 from pathlib import Path
 from typing import IO, Any
@@ -110,11 +110,15 @@ class Dialogue:
 
     def ask(self, request: str, until: bytes) -> bytes:
         """The answer, up to the line that ends with `until`."""
-        lines: list[bytes] = []
+        return b"".join(self.lines(request, until))
+
+    def lines(self, request: str, until: bytes) -> Generator[bytes, None, None]:
+        """The same, as it comes."""
         with self.asking(request) as answer:
-            while not lines or not lines[-1].endswith(until):
-                lines.append(read_line(answer))
-        return b"".join(lines).removesuffix(until)
+            while not (line := read_line(answer)).endswith(until):
+                yield line
+        if last := line.removesuffix(until):
+            yield last
 
 
 def quoted(path: Path | str) -> str:

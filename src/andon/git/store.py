@@ -8,13 +8,14 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from andon.core.change import Edit, Snapshot
 from andon.core.text import escaped
 from andon.git.command import Dialogue, Git, GitError, read_object
+from andon.git.patches import Patch, abridged
 from andon.git.repository import Repository
 from andon.git.trees import FOLDER, GITLINK, Trees, folders_of
 from andon.system.files import write_atomically
@@ -71,7 +72,7 @@ class Store:
         self._is_partial = any(objects.glob("pack/*.promisor"))
         self._diffs: dict[str, Dialogue] = {}
         # Each step of a ticket asks about the same two trees.
-        self._raw_edits = lru_cache(64)(partial(_compare, edits))
+        self._raw_edits = lru_cache(64)(lambda old, new: b"".join(_compare(edits, old, new)))
 
     def complete(self, *trees: str) -> None:
         """A partial clone may lack some of their files. The user's git fetches those in one go, to count lines."""
@@ -128,9 +129,16 @@ class Store:
 
     def diff(self, old: str, new: str, prefix: str = "") -> str:
         """What is binary is told by content alone: an attribute cannot hide a change from its reader."""
+        return b"".join(self._diff_lines(old, new, prefix)).decode(errors="backslashreplace")
+
+    def patch(self, old: str, new: str, prefix: str = "") -> Patch:
+        """As much of `diff` as can be read. Whoever shows it must tell of what is left out."""
+        return abridged(self._diff_lines(old, new, prefix), prefix)
+
+    def _diff_lines(self, old: str, new: str, prefix: str) -> Iterator[bytes]:
         sides = (f"--src-prefix=a/{prefix}", f"--dst-prefix=b/{prefix}")
         dialogue = Dialogue(self.git, "diff-tree", "--stdin", "-p", "-M", "--histogram", *sides)
-        return _compare(self._diffs.setdefault(prefix, dialogue), old, new).decode(errors="backslashreplace")
+        return _compare(self._diffs.setdefault(prefix, dialogue), old, new)
 
     def binary_paths(self, old: str, new: str) -> set[str]:
         """Those of which `diff` shows no line. One NUL on either side is enough."""
@@ -181,15 +189,16 @@ def _are_apart(ours: Sequence[Edit], theirs: Sequence[Edit]) -> bool:
     return len(paths) == len(ours) + len(theirs) and all(paths.isdisjoint(folders_of(path)) for path in paths)
 
 
-def _compare(dialogue: Dialogue, old: str, new: str) -> bytes:
+def _compare(dialogue: Dialogue, old: str, new: str) -> Iterator[bytes]:
     if old == new:
-        return b""
+        return
     # diff-tree repeats a line that it does not understand. One that no file can hold marks the end of its answer.
     pair, end = f"{old} {new}\n", f"end {os.urandom(12).hex()}\n"
-    answer = dialogue.ask(pair + end, end.encode())
-    if not answer.startswith(pair.encode()):
+    answer = dialogue.lines(pair + end, end.encode())
+    if next(answer, None) != pair.encode():
+        answer.close()
         raise GitError(
             f"git no longer has the tree {old} or {new}: the run's branch was pruned, or the checkout replaced.",
             "If it is gone for good, end the run with andon reject.",
         )
-    return answer[len(pair) :]
+    yield from answer

@@ -50,7 +50,10 @@ def outline(checkouts: Checkouts, sites: Mapping[str, Site], change: Change) -> 
         files += [shown_path(name, edit.path) for edit in edits]
         flags += [Flag(f.kind, shown_path(name, f.path), f.detail) for f in find_flags(edits, store.read, commands)]
         flags += [Flag("andon-rules", shown_path(name, edit.path)) for edit in edits if _steers(sites[name], edit.path)]
-        diffs.append(store.diff(span.start.tree, span.tip.tree, "" if name == HOME else f"{name}/"))
-        unreadable = _unreadable(store, span, diffs[-1])
+        patch = store.patch(span.start.tree, span.tip.tree, "" if name == HOME else f"{name}/")
+        diffs.append(patch.text)
+        whole = f"read it with git diff {span.start.commit[:12]} {span.tip.commit[:12]}"
+        flags += [Flag("too-long", shown_path(name, path), whole) for path in patch.left_out]
+        unreadable = _unreadable(store, span, patch.text)
         flags += [Flag("binary", shown_path(name, path), "no line of it can be shown") for path in unreadable]
     return Outline(tuple(files), tuple(flags), "".join(diffs))

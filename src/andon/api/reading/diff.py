@@ -10,11 +10,12 @@ from andon.core.change import HOME, Change, shown_path
 from andon.core.events import Site
 from andon.core.text import visible
 from andon.git.checkout import Checkouts
+from andon.git.patches import LEFT_OUT, unquoted
 from andon.git.trees import GITLINK
 
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
-_FACT = re.compile(r"(new file mode|deleted file mode|old mode|new mode|rename from|rename to|index|Binary files) (.*)")
-_ESCAPE = re.compile(r'\\([abtnvfr"\\]|[0-7]{3})')
+_FACT = re.compile(rf"((?:new|old|new file|deleted file) mode|rename (?:from|to)|index|Binary files|{LEFT_OUT}) (.*)")
+TOO_LONG = LEFT_OUT.lower()
 _MODES = {"100755": "executable", "120000": "symbolic link", GITLINK: "submodule"}
 
 
@@ -47,7 +48,7 @@ class FileDiff(Struct, frozen=True):
 
 def files_of(checkouts: Checkouts, sites: Mapping[str, Site], change: Change) -> tuple[FileDiff, ...]:
     patches = {
-        name: checkouts[sites[name].root].store.diff(span.start.tree, span.tip.tree)
+        name: checkouts[sites[name].root].store.patch(span.start.tree, span.tip.tree).text
         for name, span in change.items()
         if not span.is_empty
     }
@@ -64,13 +65,14 @@ def _file(text: str, repository: str) -> FileDiff:
     names, *lines = head.split("\n")
     facts = {found[1]: found[2] for found in map(_FACT.match, lines) if found}
     # Unless it was renamed, the header is the same name twice, which tells where one with spaces ends.
-    name = _unquoted(names[: len(names) // 2]).removeprefix("a/")
+    name = unquoted(names[: len(names) // 2]).removeprefix("a/")
     old_path, path = (
-        visible(shown_path(repository, _unquoted(facts[key]) if key in facts else name), keep="")
+        visible(shown_path(repository, unquoted(facts[key]) if key in facts else name), keep="")
         for key in ("rename from", "rename to")
     )
     hunks = tuple(_hunk(f"@@{body}") for body in bodies)
     signs = [line.sign for hunk in hunks for line in hunk.lines]
+    added, removed = (abs(int(number)) for number in facts.get(LEFT_OUT, "0 0").split())
     return FileDiff(
         path,
         old_path,
@@ -79,8 +81,8 @@ def _file(text: str, repository: str) -> FileDiff:
         tuple(_notes(facts, old_path)),
         "Binary files" in facts,
         hunks,
-        signs.count("+"),
-        signs.count("-"),
+        added + signs.count("+"),
+        removed + signs.count("-"),
     )
 
 
@@ -103,6 +105,8 @@ def _notes(facts: Mapping[str, str], old_path: str) -> Iterator[str]:
         yield _MODES[mode]
     if "Binary files" in facts:
         yield "binary"
+    if LEFT_OUT in facts:
+        yield TOO_LONG
 
 
 def _hunk(text: str) -> Hunk:
@@ -115,9 +119,3 @@ def _hunk(text: str) -> Hunk:
         lines.append(DiffLine(row[0], row[1:], old if is_old else None, new if is_new else None))
         old, new = old + is_old, new + is_new
     return Hunk(header, tuple(lines))
-
-
-def _unquoted(name: str) -> str:
-    if not name.startswith('"'):
-        return name
-    return _ESCAPE.sub(lambda found: found[0].encode().decode("unicode_escape"), name[1:-1])
