@@ -16,8 +16,8 @@ SOURCES = {"tests/test_a.py": PY, "a.test.ts": JS, "a_test.go": GO, "src/a.rs": 
 PYPROJECT = '[project]\nversion = "1"\ndependencies = ["Left_Pad>=1"]\n[tool.pytest.ini_options]\naddopts = "-q"\n'
 
 
-def flags(before, after, commands=(), reads=None):
-    blobs, reads = {}, [] if reads is None else reads
+def flags(before, after, commands=()):
+    blobs, reads = {}, []
 
     def store(content):
         if content is None:
@@ -117,10 +117,8 @@ def test_fixtures(path):
     ],
 )
 def test_the_path_is_enough(kind, paths):
-    reads = []
-    found = flags({}, dict.fromkeys(paths.split(), "x"), reads=reads)
+    found = flags({}, dict.fromkeys(paths.split(), "x"))
     assert found == [Flag(kind, path) for path in sorted(paths.split()) if kind]
-    assert not reads
 
 
 @pytest.mark.parametrize(
@@ -194,6 +192,19 @@ def test_line_endings():
     assert flags({"a.c": "a\r\nb\r\n"}, {"a.c": "a\nc\n"}) == [Flag("line-endings", "a.c", "CRLF to LF")]
     assert kinds({"test_a.py": PY}, {"test_a.py": PY.replace("\n", "\r\n")}) == ["line-endings"]
     assert kinds({"a.c": "a\r\nb\r\n"}, {"a.c": "a\r\nc\r\n"}) == []
+
+
+@pytest.mark.parametrize("control", "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+def test_a_control_that_reorders_text(control):
+    text = f"a\nb # {control}\n"
+    assert flags({}, {"a.c": text}) == flags({"a.c": "a"}, {"a.c": text}) == [Flag("text-direction", "a.c", "line 2")]
+    assert flags({}, {f"a{control}.c": ""}) == [Flag("text-direction", f"a{control}.c", "its name")]
+    assert kinds({}, {"Makefile": text}) == ["text-direction", "check-definition"]
+    assert kinds({"a.c": text}, {"a.c": f"new\n{text}"}) == kinds({"a.c": text}, {"b.c": text}) == []
+
+
+def test_plain_right_to_left_text_is_not_flagged():
+    assert kinds({}, {"he.po": "\u05e9\u05dc\u05d5\u05dd\u200f!"}) == []
 
 
 def test_submodules_are_never_read():

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from andon.ecosystems import detect_checks, suggestions
+from andon.ecosystems.projects import detect_checks
+from andon.ecosystems.suggest import suggestions
 
 PYTEST = "python3 -m pytest -rfE --maxfail=0"
 

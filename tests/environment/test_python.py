@@ -3,7 +3,9 @@ import asyncio
 import pytest
 
 from andon.core.change import Span
+from andon.environment import stage
 from andon.environment.room import DependencyError
+from andon.sandbox.job import Job
 
 pytestmark = pytest.mark.slow
 
@@ -68,6 +70,16 @@ def test_a_new_package_runs_no_code_while_the_network_is_open(site, registry):
     with pytest.raises(DependencyError) as failure:
         site.lock(site.change(pyproject("alpha", "eager")))
     assert "it-ran" not in failure.value.output
+
+
+def test_a_change_to_the_build_reaches_the_indexes_and_no_further(site, registry, monkeypatch):
+    with_uv(site, registry)
+    networks = []
+    monkeypatch.setattr(stage, "Job", lambda *words, **more: networks.append(more["network"]) or Job(*words, **more))
+    site.lock(site.change(pyproject("alpha", "beta")))
+    span = site.lock(site.change(pyproject("alpha", "gamma", more="[tool.hatch.build.hooks.custom]\n")))
+    assert [network.public for network in networks] == [True, True, False, False]
+    site.says("python -c 'import gamma'", span)
 
 
 def test_the_login_of_an_index_stays_outside(site, registry, monkeypatch):

@@ -46,6 +46,12 @@ def test_setup_sees_no_secret_and_none_of_the_tickets_other_files(site, monkeypa
     assert "PATH=" in seen and "from-" not in seen
 
 
+def test_a_build_that_imports_the_package_gets_the_signed_one(site):
+    site.commit({"setup.py": "", "app/__init__.py": "signed"})
+    site.settings = {"setup": "cat app/*.py > seen"}
+    assert site.says("cat seen", site.change({"deps.lock": "2", "app/__init__.py": "edited"})) == "signed"
+
+
 def test_a_link_left_by_setup_is_not_followed_to_the_users_files(site):
     site.write({"private/key": "secret"}, site.home)
     site.settings = {"setup": f"ln -s {site.home}/private .venv"}

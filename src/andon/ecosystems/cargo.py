@@ -11,7 +11,8 @@ from typing import Self
 from andon.core.change import Edit
 from andon.ecosystems import host
 from andon.ecosystems.ecosystem import Ecosystem, Fittings, Indexes, Install
-from andon.ecosystems.files import DiskFiles, join, pick, table
+from andon.ecosystems.files import DiskFiles, join
+from andon.ecosystems.manifests import pick, table
 from andon.sandbox.job import Mount
 
 _DECLARED = "dependencies dev-dependencies build-dependencies target features patch workspace"

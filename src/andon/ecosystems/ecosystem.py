@@ -65,6 +65,8 @@ class Ecosystem(ABC):
     """Names of the files that decide what an install does, lock files aside."""
     inert_inputs: ClassVar[tuple[str, ...]] = ()
     """Names of the files that an install may need to find, and never runs."""
+    imported_inputs: ClassVar[tuple[str, ...]] = ()
+    """Names of source files that a changed build may need to find, and that any build may run."""
     shares_folders: ClassVar[bool] = False
     """Whether all projects on a machine draw from one store, in which a version always has the same content."""
 
@@ -98,6 +100,10 @@ class Ecosystem(ABC):
     @abstractmethod
     def declared(self) -> object:
         """The parts of the manifests that bear on what is installed."""
+
+    def brings_code(self, known: Self, path: str, setup: str) -> bool:
+        """Whether whoever changed this file since `known` can have chosen code for an install to run."""
+        return False
 
     @abstractmethod
     def has_dependencies(self) -> bool: ...

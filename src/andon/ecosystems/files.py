@@ -1,7 +1,6 @@
 """A project's files, read alike from a folder and from a git tree."""
 
 import functools
-import json
 import os
 import posixpath
 from abc import ABC, abstractmethod
@@ -10,6 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from andon.ecosystems.manifests import as_text, parse
 from andon.git.command import Git
 from andon.git.store import Store
 from andon.system.files import read_untrusted
@@ -31,12 +31,11 @@ class Files(ABC):
         return name in self.listing(folder or ".")
 
     def text(self, path: str) -> str:
-        return (self.read(path) or b"").decode("utf-8-sig", errors="replace")
+        return as_text(self.read(path))
 
     def data(self, path: str) -> dict[str, Any]:
-        """A JSON or TOML file. A malformed one reads as empty: its own tool will say what is wrong with it."""
-        text = self.text(path)
-        return _parsed(text, path.endswith(".json")) if text else {}
+        """A malformed file reads as empty: its own tool will say what is wrong with it."""
+        return parse(posixpath.basename(path), self.text(path)) or {}
 
     def folders(self, folder: str = ".") -> list[str]:
         """Those that may hold the project's own code."""
@@ -50,15 +49,16 @@ class Files(ABC):
         return list(dict.fromkeys([".", *(folder for folder in found if self.has(join(folder, manifest)))]))
 
     def walk(self, folder: str = ".") -> Iterator[str]:
-        yield folder
-        for child in self.folders(folder):
-            yield from self.walk(child)
+        pending = [folder]
+        while pending:
+            yield (folder := pending.pop())
+            pending += reversed(self.folders(folder))
 
     def glob(self, pattern: str) -> list[str]:
         found = ["."]
         for part in posixpath.normpath(pattern).split("/"):
             if part == "**":
-                found = [below for folder in found for below in self.walk(folder)]
+                found = list({below for folder in found for below in self.walk(folder)})
             elif set(part).isdisjoint("*?[") and part != ".":
                 found = [join(at, part) for at in found if part in self.listing(at)]
             elif part != ".":
@@ -142,33 +142,5 @@ class _Under(Files):
         return self.whole.listing(join(self.folder, folder))
 
 
-@functools.lru_cache(32)
-def _parsed(text: str, is_json: bool) -> dict[str, Any]:
-    """Every job reads the same few manifests. The result is shared, so nobody may change it."""
-    try:
-        if is_json:
-            return table(json.loads(text))
-        import tomllib
-
-        return tomllib.loads(text)
-    except (ValueError, RecursionError):
-        return {}
-
-
 def join(folder: str, path: str) -> str:
     return posixpath.normpath(posixpath.join(folder, path))
-
-
-def table(data: object, *keys: str) -> dict[str, Any]:
-    """A nested table, or an empty one where the file has anything else."""
-    for key in keys:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data if isinstance(data, dict) else {}
-
-
-def pick(data: object, names: str) -> dict[str, Any]:
-    return {name: value for name, value in table(data).items() if name in names.split()}
-
-
-def strings(value: object) -> list[str]:
-    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []

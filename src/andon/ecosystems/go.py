@@ -13,7 +13,7 @@ from andon.ecosystems.ecosystem import Ecosystem, Fittings, Indexes, Install
 from andon.ecosystems.files import join
 from andon.sandbox.job import Mount
 
-_MODULE = re.compile(r"^(?:require)?\s+(\w[\w~-]*(?:[./]\w[\w~-]*)*) (v\d[\w.+-]*)\s*(?://.*)?$", re.M)
+_MODULE = re.compile(r"^(?:require)?[ \t]++(\w[\w~-]*(?:[./]\w[\w~-]*)*) (v\d[\w.+-]*+)[ \t]*+(?://.*)?$", re.M)
 _SETTINGS = ("GOPROXY", "GOSUMDB", "GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOINSECURE")
 
 
@@ -32,7 +32,7 @@ class Go(Ecosystem):
 
     @cached_property
     def _modules(self) -> list[str]:
-        used = re.findall(r"^(?:use)?\s+(\.\S*)", self.files.text("go.work"), re.M)
+        used = re.findall(r"^(?:use)?[ \t]++(\.\S*)", self.files.text("go.work"), re.M)
         return [folder for folder in self.files.members(used, [], "go.mod") if self.files.has(join(folder, "go.mod"))]
 
     @property

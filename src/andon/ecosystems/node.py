@@ -6,11 +6,12 @@ import re
 import shutil
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from andon.ecosystems import host
 from andon.ecosystems.ecosystem import Ecosystem, Fittings, Indexes
-from andon.ecosystems.files import join, pick, strings, table
+from andon.ecosystems.files import join
+from andon.ecosystems.manifests import pick, strings, table
 from andon.sandbox.job import Mount
 
 _SCRIPTS = {
@@ -28,6 +29,7 @@ _SETTINGS = re.compile(
     r"(@.+:)?registry|cafile|strict-ssl|nodedir|legacy-peer-deps|ignore-scripts|omit-lockfile-registry-resolved"
     r"|before|min-release-age|manage-package-manager-versions"
 )
+_CLONED = r"\bgit(?:\+|://)\S++"
 _BUILD_OUTPUTS = (".cache", ".tmp", ".vite", ".vite-temp")
 # Hooks belong to the user's repository, which a job cannot write.
 INSTALLING = {"CI": "true", "HUSKY": "0", "npm_config_audit": "false", "npm_config_fund": "false"}
@@ -68,6 +70,17 @@ class Node(Ecosystem):
 
     def declared(self) -> object:
         return {folder: pick(manifest, _DECLARED) for folder, manifest in self.manifests.items()}
+
+    def brings_code(self, known: Self, path: str, setup: str) -> bool:
+        """With scripts off, `setup` may still call one, and npm 10 runs `prepare` in members and in git clones."""
+        if path in self.lock_names:
+            return not set(re.findall(_CLONED, self.lock_text)) <= set(re.findall(_CLONED, known.lock_text))
+        if not path.endswith("package.json"):
+            return False
+        now, before = (each.files.data(path) for each in (self, known))
+        called = re.findall(r"[\w:.-]+", setup) + ["prepare"] * (path != "package.json")
+        is_called = not table(now, "scripts").keys().isdisjoint(called)
+        return (is_called and now.get("scripts") != before.get("scripts")) or not _origins(now) <= _origins(before)
 
     def has_dependencies(self) -> bool:
         return len(self.manifests) > 1 or bool(self._needs("."))
@@ -110,6 +123,12 @@ class Node(Ecosystem):
         )
         env = host.variables("COREPACK_(NPM_REGISTRY|INTEGRITY_KEYS)|YARN_(NPM_REGISTRY_SERVER|REGISTRY)")
         return Indexes(env, {".npmrc": "".join(lines)})
+
+
+def _origins(manifest: dict[str, Any]) -> set[str]:
+    """Of the packages that come from no index."""
+    words = json.dumps([manifest.get(key) for key in _DECLARED.split() if key != "bin"]).split('"')
+    return {word for word in words if re.match(r"(?!@|npm:|workspace:)[^/]*+/|gist:", word)}
 
 
 def _can_check(manifest: dict[str, Any], name: str) -> bool:

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Self
 
 from andon.ecosystems.ecosystem import Install
-from andon.ecosystems.files import DiskFiles, table
+from andon.ecosystems.files import DiskFiles
+from andon.ecosystems.manifests import table
 from andon.ecosystems.node import INSTALLING, NO_SCRIPTS, Node
 
 

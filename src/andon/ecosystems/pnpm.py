@@ -3,12 +3,14 @@
 import re
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from andon.ecosystems import host
 from andon.ecosystems.ecosystem import Fittings, Install
-from andon.ecosystems.files import strings, table
+from andon.ecosystems.manifests import strings
 from andon.ecosystems.node import INSTALLING, NO_SCRIPTS, Node
+
+_WORKSPACE = "pnpm-workspace.yaml"
 
 
 def _settings(**values: str) -> dict[str, str]:
@@ -20,31 +22,25 @@ class Pnpm(Node):
     programs = ("pnpm", "node")
     lock_names = ("pnpm-lock.yaml",)
 
-    @cached_property
-    def _workspace(self) -> dict[str, Any]:
-        import yaml
-
-        try:
-            return table(yaml.safe_load(self.files.text("pnpm-workspace.yaml")))
-        except yaml.YAMLError:
-            return {}
-
     def member_patterns(self) -> list[str]:
-        return strings(self._workspace.get("packages"))
+        return strings(self.files.data(_WORKSPACE).get("packages"))
 
     def in_members(self, script: str) -> str:
         return f"pnpm --recursive --no-bail run {script}"
 
     def declared(self) -> object:
-        return super().declared(), str(self._workspace)
+        return super().declared(), self.files.text(_WORKSPACE)
+
+    def brings_code(self, known: Self, path: str, setup: str) -> bool:
+        """Its hooks run although scripts are off."""
+        has_hooks = path == _WORKSPACE and re.search("(?i)pnpmfile|configDep", " ".join(self.files.data(path)))
+        return bool(has_hooks) or super().brings_code(known, path, setup)
 
     def is_installed(self) -> bool:
         # pnpm keeps the part of the lock file that it installed, so each version there is also in a current one.
         installed = host.read(self.witnesses()[0])
-        versions = re.compile(r"^  \S+@\S+:$|^ +version: \S+$", re.M)
-        is_current = not self.lock or set(versions.findall(installed)) <= set(
-            versions.findall(self.lock_text.replace("\r", ""))
-        )
+        versions = re.compile(r"^  '?/?@?[^\s@]++@\S+:$|^ ++version: \S++$", re.M)
+        is_current = not self.lock or set(versions.findall(installed)) <= set(versions.findall(self.lock_text))
         return is_current and super().is_installed()
 
     def witnesses(self) -> list[Path]:

@@ -9,7 +9,7 @@ from typing import Self
 
 from andon.ecosystems import host
 from andon.ecosystems.ecosystem import Fittings, Indexes, Install
-from andon.ecosystems.files import table
+from andon.ecosystems.manifests import table
 from andon.ecosystems.python import Python
 
 _SETTINGS = {"POETRY_VIRTUALENVS_IN_PROJECT": "true", "POETRY_KEYRING_ENABLED": "false", "POETRY_NO_INTERACTION": "1"}

@@ -1,30 +1,41 @@
 """What Python projects have in common, whether uv, poetry or pip installs them."""
 
+import json
 import os
 import re
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from andon.core.text import listed
 from andon.ecosystems import host
 from andon.ecosystems.ecosystem import Ecosystem, Fittings, Indexes
-from andon.ecosystems.files import DiskFiles, PastFiles, join, pick, strings, table
-from andon.ecosystems.requirements import Requirements, Site, canonical, read_requirements
+from andon.ecosystems.files import DiskFiles, PastFiles, join
+from andon.ecosystems.manifests import canonical, lookup, pick, requirement_lines, strings, table
+from andon.ecosystems.requirements import Requirements, Site, read_requirements
 from andon.sandbox.job import Mount
 
 _PYTEST = "python3 -m pytest -rfE --maxfail=0"
 _TESTS = ("test_*.py", "test/**/test*.py", "tests/**/test*.py")
 _LOCKED = re.compile(r'^\[\[package\]\]\s+name = "(.+)"\s+version = "(.+)"', re.M)
 _DEFAULT_INDEX = "from pip._internal.models.index import PyPI as i; print(i.url, 'https://' + i.file_storage_domain)"
-_SETUP_NAME = r"""^\[metadata\].*?^name *= *([\w.-]+)|\bsetup\([^(]*?\bname *= *['"]([\w.-]+)['"]"""
+_SETUP_NAME = r"""\bsetup\([^(]*?\bname *= *['"]([\w.-]+)['"]"""
 _PROJECT_KEYS = "name requires-python dependencies optional-dependencies scripts gui-scripts entry-points"
 _POETRY_KEYS = "name dependencies dev-dependencies group extras source scripts plugins packages"
+_ONLY_LISTED = {
+    "": "dependency-groups",
+    "project": "version description dependencies optional-dependencies scripts",
+    "tool": "pytest coverage ruff mypy pyright black isort",
+    "tool.uv": "dev-dependencies",
+    "tool.poetry": "version dependencies dev-dependencies group extras scripts",
+}
+"""By table, the keys of pyproject.toml that no build takes code from."""
 
 
 class Python(Ecosystem):
     name = "python"
-    install_inputs = ("pyproject.toml", "setup.py", "setup.cfg", "*.txt", "*.in", "*.whl", "__init__.py")
+    install_inputs = ("pyproject.toml", "setup.py", "setup.cfg", "*.txt", "*.in", "*.whl")
+    imported_inputs = ("__init__.py",)
     inert_inputs = ("*.md", "*.rst", "LICEN[CS]E*")
     venv_names: tuple[str, ...] = (".venv",)
 
@@ -118,6 +129,15 @@ class Python(Ecosystem):
         }
         return parts, self.requirements, self.files.text("setup.py")
 
+    def brings_code(self, known: Self, path: str, setup: str) -> bool:
+        name = path.rpartition("/")[2]
+        if name == "pyproject.toml":
+            return _for_the_build(self.files.data(path)) != _for_the_build(known.files.data(path))
+        if name.endswith((".txt", ".in")):
+            now, before = (_beyond_the_index(requirement_lines(each.files.text(path))) for each in (self, known))
+            return not now <= before
+        return name in ("setup.py", "setup.cfg") or name.endswith(".whl")
+
     def has_dependencies(self) -> bool:
         is_declared = bool(self.requirements.main or self.requirements.optional or self.must_be_installed)
         return is_declared or (self.is_package and self.venv.is_dir() and self.has_foreign_copy())
@@ -190,9 +210,10 @@ class Python(Ecosystem):
     def own_names(self) -> dict[str, str]:
         tables = {at: table(data, "project") or table(data, "tool", "poetry") for at, data in self.manifests.items()}
         names = {at: str(data["name"]) for at, data in tables.items() if "name" in data}
-        if "." not in names and (setup := self.files.text("setup.cfg") + self.files.text("setup.py")):
-            found = re.search(_SETUP_NAME, setup, re.M | re.S)
-            names |= {".": found[1] or found[2]} if found else {}
+        if "." not in names:
+            written = re.search(_SETUP_NAME, self.files.text("setup.py"))
+            if name := lookup(self.files.data("setup.cfg"), "metadata", "name") or (written and written[1]):
+                names["."] = name
         return {at: canonical(name) for at, name in names.items()}
 
     @cached_property
@@ -221,3 +242,20 @@ class Python(Ecosystem):
         if os.path.exists(interpreter := self.venv / "bin/python"):
             fittings.tools.append(interpreter)
         return fittings
+
+
+def _for_the_build(data: dict[str, Any], place: str = "") -> dict[str, object]:
+    found: dict[str, object] = {}
+    for key, value in data.items():
+        if (inner := f"{place}.{key}".removeprefix(".")) in _ONLY_LISTED:
+            found |= _for_the_build(table(value), inner)
+        elif key not in _ONLY_LISTED[place].split():
+            found[inner] = value
+        elif place != "tool":
+            found |= dict.fromkeys(_beyond_the_index(json.dumps(value, default=str).split('"')))
+    return found
+
+
+def _beyond_the_index(requirements: list[str]) -> set[str]:
+    """Options, paths and addresses, any of which can have a package built from its source."""
+    return {each for each in requirements if re.search("^[-./]|@|://", each)}

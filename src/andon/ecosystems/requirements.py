@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -11,14 +11,11 @@ from typing import Any
 from msgspec import Struct
 
 from andon.ecosystems import host
-from andon.ecosystems.files import Files, join, strings, table
+from andon.ecosystems.files import Files, join
+from andon.ecosystems.manifests import canonical, lookup, requirement_lines, strings, table
 
 _FOR_TESTS = re.compile(r"(^|[-_/])test(s|ing)?([-_.]|$)")
 _FOR_DEVELOPERS = re.compile(r"(^|[-_/])(dev|develop|development|local)([-_.]|$)")
-
-
-def canonical(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def name_of(requirement: str) -> str:
@@ -92,7 +89,7 @@ def read_requirements(files: Files, manifests: list[dict[str, Any]]) -> Requirem
         found.optional["extra", name] = strings(listed)
     groups = table(manifests[0], "dependency-groups")
     for name in groups:
-        found.optional["group", name] = _group(groups, name, ())
+        found.optional["group", name] = _group(groups, name)
     _add_poetry(found, table(manifests[0], "tool", "poetry"))
     _add_setuptools(found, files)
     if legacy := strings(table(manifests[0], "tool", "uv").get("dev-dependencies")):
@@ -100,16 +97,31 @@ def read_requirements(files: Files, manifests: list[dict[str, Any]]) -> Requirem
     # Beside a lock file, these are exports of it or serve another purpose.
     for path in [] if files.glob("uv.lock") + files.glob("poetry.lock") else found.files:
         if path == "requirements.txt":
-            found.main += _lines(files, path, ())
+            found.main += _lines(files, path)
         else:
-            found.optional["file", path] = _lines(files, path, ())
+            found.optional["file", path] = _lines(files, path)
     return found
 
 
-def _group(groups: dict[str, Any], name: str, above: tuple[str, ...]) -> list[str]:
-    entries = groups.get(name) if name not in above and isinstance(groups.get(name), list) else []
-    included = strings([table(entry).get("include-group") for entry in entries or []])
-    return strings(entries) + [each for other in included for each in _group(groups, other, (*above, name))]
+def _group(groups: dict[str, Any], name: str) -> list[str]:
+    def entries(name: str) -> Iterator[tuple[str, bool]]:
+        for entry in groups[name] if isinstance(groups.get(name), list) else ():
+            yield (entry, False) if isinstance(entry, str) else (str(lookup(entry, "include-group")), True)
+
+    return _flattened(name, entries)
+
+
+def _flattened(top: str, entries: Callable[[str], Iterable[tuple[str, bool]]]) -> list[str]:
+    """`entries` gives requirements, and with True the names of the lists to include. Each list is read once."""
+    found, names, seen = [], [top], {top}
+    for name in names:
+        for entry, is_list in entries(name):
+            if not is_list:
+                found.append(entry)
+            elif entry not in seen:
+                seen.add(entry)
+                names.append(entry)
+    return found
 
 
 def _add_poetry(found: Requirements, poetry: dict[str, Any]) -> None:
@@ -128,11 +140,10 @@ def _add_poetry(found: Requirements, poetry: dict[str, Any]) -> None:
 
 def _add_setuptools(found: Requirements, files: Files) -> None:
     """Only what is written out: setup.py is never run outside the sandbox."""
-    if listed := re.search(r"^install_requires *=(.*(?:\n[ \t]+.*)*)", files.text("setup.cfg"), re.M):
-        found.main += [line.strip() for line in listed[1].splitlines() if line.strip()]
+    found.main += requirement_lines(lookup(files.data("setup.cfg"), "options", "install_requires") or "")
     if not files.has("setup.py"):
         return
-    with suppress(SyntaxError, ValueError, RecursionError):
+    with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
         for node in ast.walk(ast.parse(files.text("setup.py"))):
             with suppress(ValueError, TypeError):
                 if isinstance(node, ast.keyword) and node.arg == "install_requires":
@@ -142,13 +153,10 @@ def _add_setuptools(found: Requirements, files: Files) -> None:
                     found.optional |= {("extra", str(name)): strings(listed) for name, listed in extras.items()}
 
 
-def _lines(files: Files, path: str, above: tuple[str, ...]) -> list[str]:
-    lines = []
-    for line in files.text(path).replace("\\\n", " ").splitlines():
-        line = re.sub(r"(^|\s)(#|--hash).*", "", line).strip()
-        included = re.fullmatch(r"(?:-r|--requirement)[ =]*(\S+)", line)
-        if included and path not in above:
-            lines += _lines(files, join(path, f"../{included[1]}"), (*above, path))
-        elif line:
-            lines.append(line)
-    return lines
+def _lines(files: Files, path: str) -> list[str]:
+    def entries(path: str) -> Iterator[tuple[str, bool]]:
+        for line in requirement_lines(files.text(path)):
+            included = re.fullmatch(r"(?:-r|--requirement)[ =]*+(\S++)", line)
+            yield (join(path, f"../{included[1]}"), True) if included else (line, False)
+
+    return _flattened(path, entries)

@@ -13,7 +13,7 @@ from andon.ecosystems.projects import find_projects, name_checks
 _EXAMPLES = (".env.example", ".env.sample", ".env.template", ".env.dist")
 _COMPOSE = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
 _VALUE = r""""((?:\\.|[^"\\])*)"|'([^']*)'|(?!#)(.*?)|"""
-_ASSIGNMENT = rf"^\s*(?:export\s+)?([A-Za-z_]\w*)[ \t]*=[ \t]*(?:{_VALUE})[ \t]*(?:(?<=\s)#.*)?\r?$"
+_ASSIGNMENT = rf"^[ \t]*(?:export[ \t]+)?([A-Za-z_]\w*)[ \t]*=[ \t]*(?:{_VALUE})[ \t]*(?:(?<=\s)#.*)?$"
 # These describe where the app is deployed. NODE_ENV=production would also leave the test tools uninstalled.
 _OF_A_DEPLOYMENT = ("PATH", "HOME", "PWD", "USER", "SHELL", "TMPDIR", "VIRTUAL_ENV", "NODE_ENV", "RAILS_ENV")
 _PORTS = {"postgres": 5432, "redis": 6379}

@@ -8,7 +8,8 @@ from typing import Self
 
 from andon.ecosystems import host
 from andon.ecosystems.ecosystem import Indexes, Install
-from andon.ecosystems.files import DiskFiles, pick, strings, table
+from andon.ecosystems.files import DiskFiles
+from andon.ecosystems.manifests import pick, strings, table
 from andon.ecosystems.python import Python
 from andon.ecosystems.requirements import Site
 

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from andon.core.settings import Check, Component
 from andon.ecosystems.cargo import Cargo
-from andon.ecosystems.files import DiskFiles, join, strings, table
+from andon.ecosystems.files import DiskFiles, join
+from andon.ecosystems.manifests import strings, table
 from andon.ecosystems.node import Node
 from andon.ecosystems.projects import find_projects
 from andon.ecosystems.python import Python

@@ -35,7 +35,7 @@ class Yarn(Node):
     def seeds(self, folder: Mount) -> list[Path]:
         if folder.target.parent.name != "berry":
             return super().seeds(folder)
-        names = {name.replace("/", "-") for name in re.findall(r'resolution: "(.[^@]*)@', self.lock_text)}
+        names = {name.replace("/", "-") for name in re.findall(r'resolution: "(.[^@"\n]*+)@', self.lock_text)}
         return [path for path in folder.source.glob("*.zip") if path.name.rpartition("-npm-")[0] in names]
 
     def is_installed(self) -> bool:
@@ -45,7 +45,7 @@ class Yarn(Node):
             return (not integrity or all(url in integrity for url in locked)) and super().is_installed()
         # A package with `conditions` is for some platforms only.
         entries = (entry for entry in self.lock_text.split("\n\n") if "conditions:" not in entry)
-        locked = [each for entry in entries for each in re.findall(r'resolution: "(.+?)@(npm:.+?)"', entry)]
+        locked = [each for entry in entries for each in re.findall(r'resolution: "(.[^@"\n]*+)@(npm:[^"\n]++)"', entry)]
         if loader:
             return all(f'["{name}", "{version}"]' in loader for name, version in locked)
         installed = re.findall(r'^"(.+?@npm:[^#"]+)":', state, re.M)

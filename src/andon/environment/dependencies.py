@@ -2,11 +2,12 @@
 
 import os
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import NamedTuple
 
-from andon.core.change import Snapshot, Span
+from andon.core.change import Edit, Snapshot, Span
 from andon.core.errors import LaunchError
 from andon.ecosystems.ecosystem import digest_of
 from andon.ecosystems.files import TreeFiles
@@ -17,6 +18,16 @@ from andon.environment.units import Unit, identities
 from andon.sandbox.job import Mount
 from andon.system.files import remove
 from andon.system.tasks import blocking
+
+
+class _Inputs(NamedTuple):
+    """What an install is given."""
+
+    unit: Unit
+    tip: Snapshot
+    edits: Sequence[Edit] = ()
+    """By which it differs from the signed tree."""
+    brings_code: bool = False
 
 
 class Dependencies:
@@ -30,10 +41,9 @@ class Dependencies:
             return unit.users.folders()
         signed, known = await blocking(self._signed, unit, span)
         if await blocking(lambda: known.digest == unit.digest):
-            return await self._layer(known, signed, None, unit.users.folders())
+            return await self._layer(_Inputs(known, signed), None, unit.users.folders())
         seeds = await self.provide(known, Span(signed, signed))
-        staged, unit = await blocking(self._staged, unit, signed, span.tip.tree)
-        return await self._layer(unit, staged, known, seeds, signed.tree)
+        return await self._layer(await blocking(self._inputs, unit, known, signed, span.tip.tree), known, seeds)
 
     async def provide_signed(self, unit: Unit, span: Span) -> list[Mount]:
         signed, known = await blocking(self._signed, unit, span)
@@ -45,12 +55,13 @@ class Dependencies:
         installs = await blocking(lambda: [(each, each.relock(each.seen_in(known.files))) for each in unit.projects])
         if not any(install for _, install in installs):
             return tree
-        staged, unit = await blocking(self._staged, unit, signed, tree)
+        inputs = await blocking(self._inputs, unit, known, signed, tree)
+        unit, staged = inputs.unit, inputs.tip
         self._folder.mkdir(parents=True, exist_ok=True)
         draft, log = Path(tempfile.mkdtemp(dir=self._folder)), self._folder / f"lock-{staged.tree[:12]}.log"
         try:
             async with self._stage(
-                unit, staged, log, f"Updating {', '.join(unit.locks()) or 'the lock files'}: {why}"
+                inputs, log, f"Updating {', '.join(unit.locks()) or 'the lock files'}: {why}"
             ) as stage:
                 stores = [each for each in unit.users.folders() if not each.target.is_relative_to(unit.root)]
                 await blocking(stage.plant, stores, draft)
@@ -68,17 +79,18 @@ class Dependencies:
         signed = self._grounds.last_on_base(span.start)
         return signed, unit.seen_in(TreeFiles(self._store, signed.tree))
 
-    def _staged(self, unit: Unit, signed: Snapshot, tree: str) -> tuple[Snapshot, Unit]:
+    def _inputs(self, unit: Unit, known: Unit, signed: Snapshot, tree: str) -> _Inputs:
         """The signed tree, with only those files of the change that an install needs: the rest gets no network."""
-        others = [edit for edit in self._store.edits(signed.tree, tree) if not unit.needs(edit.path)]
-        staged = self._store.commit(self._store.without(tree, others), [signed.commit], "Install dependencies")
-        return staged, unit.seen_in(TreeFiles(self._store, staged.tree))
+        edits = self._store.edits(signed.tree, tree)
+        brings_code = unit.brings_code(known, [edit.path for edit in edits])
+        needed = {edit: unit.needs(edit.path, with_code=brings_code) for edit in edits}
+        kept = self._store.without(tree, [edit for edit in edits if not needed[edit]])
+        tip = self._store.commit(kept, [signed.commit], "Install dependencies")
+        return _Inputs(unit.seen_in(TreeFiles(self._store, kept)), tip, list(filter(needed.get, edits)), brings_code)
 
-    async def _layer(
-        self, unit: Unit, tip: Snapshot, known: Unit | None, seeds: list[Mount], signed: str | None = None
-    ) -> list[Mount]:
+    async def _layer(self, inputs: _Inputs, known: Unit | None, seeds: list[Mount]) -> list[Mount]:
+        unit, edits = inputs.unit, inputs.edits
         installs = await blocking(unit.installs, known)
-        edits = await blocking(self._store.edits, signed or tip.tree, tip.tree)
         # Unsigned files that could have had a hand in the layer are part of its name, so it serves them alone.
         unsigned = [(edit.path, edit.new) for edit in edits if unit.decides(edit.path)]
         tools = await blocking(self._grounds.toolchain, unit.files)
@@ -86,7 +98,7 @@ class Dependencies:
         async with layer.lock:
             if layer.mounts() is None:
                 why = "a ticket changes the dependencies" if known else await blocking(unit.why_not_borrowed)
-                async with self._stage(unit, tip, layer.log, f"{unit.doing()}: {why}") as stage:
+                async with self._stage(inputs, layer.log, f"{unit.doing()}: {why}") as stage:
                     await blocking(layer.clear)
                     outside = await blocking(stage.plant, seeds, layer.files)
                     for folder, install in installs:
@@ -95,7 +107,8 @@ class Dependencies:
             return layer.mounts() or []
 
     @asynccontextmanager
-    async def _stage(self, unit: Unit, tip: Snapshot, log: Path, doing: str) -> AsyncIterator[Stage]:
+    async def _stage(self, inputs: _Inputs, log: Path, doing: str) -> AsyncIterator[Stage]:
+        unit, tip = inputs.unit, inputs.tip
         if program := unit.missing_program():
             raise LaunchError(
                 f"The dependencies have changed, and {program}, which installs them, is not on PATH.",
@@ -104,6 +117,6 @@ class Dependencies:
         with self._grounds.busy(doing), self._grounds.workspace() as workspace:
             await blocking(workspace.check_out, tip)
             outfit = await blocking(self._grounds.outfit_for_setup, workspace, tip, unit)
-            stage = Stage(outfit, unit, list(self._grounds.settings.openings.network), log)
+            stage = Stage(outfit, unit, list(self._grounds.settings.openings.network), log, not inputs.brings_code)
             await blocking(stage.reach_indexes)
             yield stage

@@ -19,7 +19,7 @@ from andon.sandbox.mount_points import is_reachable
 from andon.sandbox.stand_ins import repoint
 
 _TIME_LIMIT = 30 * 60
-_URL = re.compile(r"\b(?:https?|file)://[^\s\"',|}\]]+")
+_URL = re.compile(r"\b(?:https?|file)://[^\s\"',|}\[\]]+")
 _OUTAGE = re.compile(
     r"ECONNRE(FUSED|SET)|ENOTFOUND|ETIMEDOUT|EAI_AGAIN|ENOSPC|No space left|dns error|tunnel error|ProxyError"
     r"|timed out|certificate verify|(Bad Gateway|Service Unavailable|Too Many Requests)|\bE(429|50\d)\b"
@@ -32,6 +32,8 @@ class Stage(Struct):
     unit: Unit
     hosts: list[str]
     log: Path
+    is_open: bool
+    """Whether it reaches every public address. Code that nobody has signed reaches only `hosts`."""
 
     def reach_indexes(self) -> None:
         """Those that the user's own files name, which may be on a private network or on this machine."""
@@ -84,7 +86,7 @@ class Stage(Struct):
             repoint(folder, area)
 
     async def run(self, folder: str, install: Install, *, is_change: bool) -> None:
-        network = Network(tuple(self.hosts), public=True)
+        network = Network(tuple(self.hosts), public=self.is_open)
         job = Job(
             ("sh", "-c", install.run),
             self.outfit.files,
@@ -98,10 +100,11 @@ class Stage(Struct):
         if ended.ending == "exited" and not ended.code:
             return
         output = self.log.read_text(errors="replace")[-8000:]
+        closed = " The change alters what runs in it, so it reached only your package indexes." * (not self.is_open)
         if is_change and ended.ending == "exited" and not _OUTAGE.search(output):
             raise DependencyError(
                 f"The dependencies of the change could not be installed: `{install.run}` failed. A new package is "
-                "installed without running its code, so it needs a prebuilt form.",
+                f"installed without running its code, so it needs a prebuilt form.{closed}",
                 f"Read {self.log}.",
                 output=output,
             )
@@ -114,7 +117,7 @@ class Stage(Struct):
                 "install",
                 f"Either {by_hand}, or give your own command as `setup: COMMAND` in an andon.yaml.",
             )
-        raise LaunchError(f"The {what} `{install.run}` {how}.", f"Read {self.log}. {remedy}", output=output)
+        raise LaunchError(f"The {what} `{install.run}` {how}.{closed}", f"Read {self.log}. {remedy}", output=output)
 
 
 def _copy(source: Path, place: Path) -> None:

@@ -66,11 +66,27 @@ class Unit(Struct, frozen=True, dict=True):
 
     def decides(self, path: str) -> bool:
         """Whether an install may read or run this file."""
-        names = (name for project in self.projects for name in (*project.install_inputs, *project.lock_names))
-        return path in self._setup_inputs or is_named(path, names)
+        imported = (name for project in self.projects for name in project.imported_inputs)
+        return path in self._setup_inputs or is_named(path, [*self._inputs, *imported])
 
-    def needs(self, path: str) -> bool:
-        return self.decides(path) or is_named(path, (name for each in self.projects for name in each.inert_inputs))
+    @cached_property
+    def _inputs(self) -> list[str]:
+        return [name for project in self.projects for name in (*project.install_inputs, *project.lock_names)]
+
+    def needs(self, path: str, *, with_code: bool) -> bool:
+        more = [name for each in self.projects for name in each.inert_inputs + each.imported_inputs * with_code]
+        return path in self._setup_inputs or is_named(path, [*self._inputs, *more])
+
+    def brings_code(self, known: "Unit", paths: list[str]) -> bool:
+        """Whether an install may run code of the choice of whoever changed these files since `known`."""
+        if any(path in self._setup_inputs and not is_named(path, [*self._inputs, *_OTHER_LOCKS]) for path in paths):
+            return True
+        pairs = [(project, project.seen_in(known.files)) for project in self.projects]
+        return any(
+            now.brings_code(before, os.path.relpath(path, now.folder), self.setup or "")
+            for now, before in pairs
+            for path in paths
+        )
 
     def has_dependencies(self) -> bool:
         return bool(self.setup) or any(project.has_dependencies() for project in self.projects)

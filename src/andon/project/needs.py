@@ -82,7 +82,7 @@ class Needs:
 
     def written_in(self, checks: tuple[str | Check, ...], refuse: Refuse) -> tuple[str | Check, ...]:
         """Each need becomes its command. A name that is also one of the project's checks stays that check."""
-        from andon.ecosystems import detect_checks
+        from andon.ecosystems.projects import detect_checks
 
         own = self.settings.all_checks if self.settings.checks else detect_checks(self.root)
         return tuple(

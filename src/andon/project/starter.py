@@ -7,7 +7,8 @@ from typing import NamedTuple
 import msgspec
 
 from andon.core.settings import Check
-from andon.ecosystems import detect_checks, suggestions
+from andon.ecosystems.projects import detect_checks
+from andon.ecosystems.suggest import suggestions
 from andon.git.repository import Repository
 from andon.project.forges.address import kind_of, remote_page
 from andon.project.plan.splice import spell

@@ -11,7 +11,7 @@ from andon.core.errors import UsageError
 from andon.core.flow import Flow
 from andon.core.settings import Settings
 from andon.core.wave import Overrides
-from andon.ecosystems import detect_checks
+from andon.ecosystems.projects import detect_checks
 from andon.git.repository import Repository
 from andon.git.store import Store
 from andon.project.config import read_settings

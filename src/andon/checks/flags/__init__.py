@@ -1,5 +1,7 @@
 """What a change does to the checks, for reviewer and signer to see. A flag is a pointer, not a verdict."""
 
+import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from andon.checks.flags import dependencies, manifests, paths
@@ -7,8 +9,11 @@ from andon.checks.flags.commands import is_named, named_scripts
 from andon.checks.flags.file import File, listing
 from andon.checks.flags.tests import flag_tests
 from andon.core.change import Edit, Flag
+from andon.core.text import listed
+from andon.git.trees import GITLINK
 
-KINDS = (
+_KINDS = (
+    "text-direction",
     "check-definition",
     "test-removed",
     "test-skipped",
@@ -17,23 +22,28 @@ KINDS = (
     "dependency",
     "line-endings",
 )
-_SUBMODULE = "160000"
+# Embeddings, overrides and isolates, in UTF-8. They make an editor show code in another order than it runs in.
+_REORDERS = rb"\xe2(?:\x80[\xaa-\xae]|\x81[\xa6-\xa9])"
 
 
 def find_flags(
     edits: Sequence[Edit], read: Callable[[Sequence[str]], Mapping[str, bytes]], commands: Sequence[str] = ()
 ) -> list[Flag]:
-    """In the order of `KINDS`, then by path. `read` gives blobs by id, and is called once at most."""
+    """In the order of `_KINDS`, then by path. `read` gives blobs by id, and is called once at most."""
     scripts = named_scripts(commands)
     flags = [flag for edit in edits for flag in _flag_path(edit, scripts)]
     flagged = {flag.path for flag in flags}
-    wanted = _worth_reading([edit for edit in edits if edit.path not in flagged])
+    wanted = _worth_reading(edits)
     ids = sorted({blob for edit in wanted for blob in (edit.old, edit.new) if blob})
     blobs = read(ids) if ids else {}
     files = [File(e.path, blobs[e.old] if e.old else None, blobs[e.new] if e.new else None) for e in wanted]
+    added = (edit.path for edit in edits if not edit.old)
+    flags += [Flag("text-direction", path, "its name") for path in added if re.search(_REORDERS, os.fsencode(path))]
+    flags += [flag for file in files for flag in _flag_direction(file)]
+    files = [file for file in files if file.path not in flagged]
     flags += [flag for file in files for flag in _flag_content(file)]
     flags += flag_tests(files)
-    return sorted(flags, key=lambda flag: (KINDS.index(flag.kind), flag.path))
+    return sorted(flags, key=lambda flag: (_KINDS.index(flag.kind), flag.path))
 
 
 def _flag_path(edit: Edit, scripts: set[str]) -> Iterator[Flag]:
@@ -42,28 +52,22 @@ def _flag_path(edit: Edit, scripts: set[str]) -> Iterator[Flag]:
         yield Flag("instructions", edit.path)
     elif is_script or paths.defines_checks(edit.path):
         yield Flag("check-definition", edit.path, "named by a check's command" if is_script else "")
-    elif edit.new_mode == _SUBMODULE != edit.old_mode:
+    elif edit.new_mode == GITLINK != edit.old_mode:
         yield Flag("dependency", edit.path, "a new submodule")
     elif edit.old and edit.new and edit.old != edit.new and paths.is_binary(edit.path) and paths.role(edit.path):
         yield Flag("test-edited", edit.path)
 
 
-def _worth_reading(edits: list[Edit]) -> list[Edit]:
-    edits = [edit for edit in edits if edit.old != edit.new and _SUBMODULE not in (edit.old_mode, edit.new_mode)]
+def _worth_reading(edits: Sequence[Edit]) -> list[Edit]:
+    edits = [edit for edit in edits if edit.old != edit.new and GITLINK not in (edit.old_mode, edit.new_mode)]
     moved = _pure_renames(edits)
     edits = [edit for edit in edits if edit.path not in moved]
-    # Rust keeps tests beside the code, so any file may lose some, and a new one may be where they went.
-    rust_may_move = any(edit.old and edit.path.endswith(".rs") for edit in edits)
 
     def matters(edit: Edit) -> bool:
-        role = paths.role(edit.path)
-        if edit.old and edit.new:
-            return not paths.is_binary(edit.path)  # Any text file may have changed its line endings.
-        if manifests.is_manifest(edit.path) or (edit.new and dependencies.lists_packages(edit.path)):
-            return True
-        if edit.path.endswith(".rs") and rust_may_move:
-            return True
-        return bool(role) if edit.old else role > paths.Role.FIXTURE
+        if edit.new:
+            return not paths.is_binary(edit.path)
+        # Rust keeps tests beside the code, so any file may take some with it.
+        return bool(paths.role(edit.path)) or manifests.is_manifest(edit.path) or edit.path.endswith(".rs")
 
     return [edit for edit in edits if matters(edit)]
 
@@ -82,6 +86,14 @@ def _pure_renames(edits: list[Edit]) -> set[str]:
             if same_kind and paths.role(target) >= paths.role(edit.path):
                 moved |= {edit.path, target}
     return moved
+
+
+def _flag_direction(file: File) -> Iterator[Flag]:
+    if file.new and b"\0" not in file.new and re.search(_REORDERS, file.new):
+        known = set((file.old or b"").splitlines())
+        rows = enumerate(file.new.split(b"\n"), 1)
+        if numbers := [str(at) for at, row in rows if re.search(_REORDERS, row) and row.rstrip(b"\r") not in known]:
+            yield Flag("text-direction", file.path, f"line {', '.join(listed(numbers, 5))}")
 
 
 def _flag_content(file: File) -> Iterator[Flag]:

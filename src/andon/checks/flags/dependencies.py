@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from andon.checks.flags import paths
-from andon.checks.flags.file import File, as_text
-from andon.checks.flags.manifests import lookup, parse, table
+from andon.checks.flags.file import File
+from andon.ecosystems.manifests import as_text, canonical, lookup, parse, requirement_lines, strings, table
 
 Lister = Callable[[str], Iterable[str]]
 
@@ -30,12 +30,11 @@ def _lister(path: str) -> Lister | None:
 
 
 def _requirements(text: str) -> Iterator[str]:
-    for line in text.split("\n"):
-        line = line.partition(" #")[0].strip()
-        if "://" in line and not line.startswith("#"):
+    for line in requirement_lines(text):
+        if "://" in line:
             yield line  # An archive, a repository or another index.
         elif name := re.match(r"[A-Za-z0-9][\w.-]*", line):
-            yield re.sub(r"[-_.]+", "-", name[0]).lower()
+            yield canonical(name[0])
 
 
 def _with_origin(packages: dict[str, Any]) -> Iterator[str]:
@@ -48,28 +47,27 @@ def _with_origin(packages: dict[str, Any]) -> Iterator[str]:
 
 def _pyproject(text: str) -> Iterator[str]:
     data = parse("pyproject.toml", text)
-    lists = [lookup(data, key) for key in ("project.dependencies", "build-system.requires", "tool.uv.dev-dependencies")]
+    keys = ("project.dependencies", "build-system.requires", "tool.uv.dev-dependencies")
+    lists = [lookup(data, *key.split(".")) for key in keys]
     for key in ("project.optional-dependencies", "dependency-groups", "tool.pdm.dev-dependencies"):
-        lists += table(data, key).values()
-    for entries in lists:
-        if isinstance(entries, list):
-            yield from _requirements("\n".join(entry for entry in entries if isinstance(entry, str)))
-    for group in [table(data, "tool.poetry"), *table(data, "tool.poetry.group").values()]:
+        lists += table(data, *key.split(".")).values()
+    yield from (name for entries in lists for entry in strings(entries) for name in _requirements(entry))
+    for group in [table(data, "tool", "poetry"), *table(data, "tool", "poetry", "group").values()]:
         for key in ("dependencies", "dev-dependencies"):
             yield from (name.lower() for name in _with_origin(table(group, key)) if name != "python")
-    yield from _with_origin(table(data, "tool.uv.sources"))
+    yield from _with_origin(table(data, "tool", "uv", "sources"))
 
 
 def _setup_cfg(text: str) -> Iterator[str]:
-    data = parse("setup.cfg", text) or {}
-    lists = [lookup(data, "options.install_requires") or "", *data.get("options.extras_require", {}).values()]
-    return _requirements("\n".join(lists))
+    data = parse("setup.cfg", text)
+    lists = [lookup(data, "options", "install_requires"), *table(data, "options.extras_require").values()]
+    return _requirements("\n".join(strings(lists)))
 
 
 def _setup_py(text: str) -> Iterator[str]:
     for block in re.findall(r"""_requires?\s*+=\s*+[\[{]((?:"[^"\n]*+"|'[^'\n]*+'|[^"'=)}])*)""", text):
-        strings = re.findall(r"""["']([^"'\n]++)["'](:?)""", block)
-        yield from _requirements("\n".join(string for string, is_key in strings if not is_key))
+        quoted = re.findall(r"""["']([^"'\n]++)["'](:?)""", block)
+        yield from _requirements("\n".join(string for string, is_key in quoted if not is_key))
 
 
 def _pipfile(text: str) -> Iterator[str]:
@@ -94,7 +92,7 @@ def _package_json(text: str) -> Iterator[str]:
 
 def _package_lock(text: str) -> Iterator[str]:
     data = parse("package-lock.json", text)
-    yield from table(data, "dependencies")
+    yield from ["it can no longer be read"] if data is None else table(data, "dependencies")
     for place, entry in table(data, "packages").items():
         if "node_modules/" in place and not lookup(entry, "link"):
             yield str(lookup(entry, "name") or place.rpartition("node_modules/")[2])
@@ -106,7 +104,7 @@ def _cargo_toml(text: str) -> Iterator[str]:
         for key in ("dependencies", "dev-dependencies", "build-dependencies"):
             yield from _with_origin(table(owner, key))
     for patches in table(data, "patch").values():
-        yield from _with_origin(patches if isinstance(patches, dict) else {})
+        yield from _with_origin(table(patches))
 
 
 def _matches(pattern: str) -> Lister:

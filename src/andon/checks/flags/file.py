@@ -13,10 +13,6 @@ class File(Frozen, frozen=True):
     new: bytes | None
 
 
-def as_text(blob: bytes | None) -> str:
-    return (blob or b"").decode("utf-8-sig", errors="backslashreplace").replace("\r\n", "\n")
-
-
 def listing(names: Iterable[str]) -> str:
     ordered = sorted(names)
     rest = f" and {len(ordered) - _MOST_LISTED} more" if len(ordered) > _MOST_LISTED else ""

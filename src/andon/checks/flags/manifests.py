@@ -5,7 +5,8 @@ import re
 from typing import Any
 
 from andon.checks.flags import paths
-from andon.checks.flags.file import File, as_text
+from andon.checks.flags.file import File
+from andon.ecosystems.manifests import as_text, lookup, parse, table
 
 _PYTHON_TOOLS = (
     "pytest coverage ruff mypy pyright basedpyright ty black isort pylint flake8 importlinter tox poe taskipy"
@@ -54,33 +55,5 @@ def _check_keys(name: str, manifest: dict[str, Any]) -> dict[str, Any]:
         if key.endswith(".*"):
             found |= {key[:-1] + inner: value for inner, value in table(manifest, key[:-2]).items()}
         else:
-            found[key] = lookup(manifest, key)
+            found[key] = lookup(manifest, *key.split("."))
     return found
-
-
-def parse(name: str, text: str) -> dict[str, Any] | None:
-    """None if it is malformed."""
-    import configparser
-    import json
-    import tomllib
-
-    try:
-        if name.endswith(".cfg"):
-            sections = configparser.RawConfigParser(strict=False)
-            sections.read_string(text)
-            return {section: dict(sections[section]) for section in sections.sections()}
-        data = json.loads(text or "{}") if name.endswith((".json", "Pipfile.lock")) else tomllib.loads(text)
-    except (ValueError, RecursionError, configparser.Error, AttributeError):  # The last is configparser's, too.
-        return None
-    return data if isinstance(data, dict) else None
-
-
-def lookup(data: Any, dotted: str) -> Any:
-    for key in dotted.split("."):
-        data = data.get(key) if isinstance(data, dict) else None
-    return data
-
-
-def table(data: Any, dotted: str) -> dict[str, Any]:
-    found = lookup(data, dotted)
-    return found if isinstance(found, dict) else {}

@@ -58,7 +58,8 @@ _TEST_HELPERS = _names(
 )
 _PROSE = _names(r"README[^/]*|\.gitignore|\.gitkeep")
 
-_COLLECTED_BY_FOLDER = {".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx", ".rs"}
+SCRIPTS = {".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx"}
+_COLLECTED_BY_FOLDER = {*SCRIPTS, ".rs"}
 _MEDIA = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".ico", ".pdf", ".woff", ".woff2", ".ttf", ".otf"}
 _MEDIA |= {".mp3", ".mp4", ".wav", ".ogg", ".webm"}
 _BINARY = _MEDIA | {".zip", ".gz", ".jar", ".wasm", ".so", ".bin", ".db", ".sqlite", ".parquet", ".npy", ".whl"}

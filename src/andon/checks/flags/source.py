@@ -4,10 +4,9 @@ import re
 from collections import Counter
 
 from andon.checks.flags import paths
-from andon.checks.flags.file import as_text
+from andon.ecosystems.manifests import as_text
 
-_SCRIPT = {".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx"}
-_CODE = {".py", ".go", ".rs", ".java", ".kt", ".rb", *_SCRIPT}
+_CODE = {".py", ".go", ".rs", ".java", ".kt", ".rb", *paths.SCRIPTS}
 
 _IMPORTS = re.compile(
     r"(?m)^[ \t]*+(?:"
@@ -66,14 +65,15 @@ class Source:
         return all(line in remaining for line in self.lines)
 
     def _scan(self, rows: list[str]) -> None:
-        test, test_indent = "", 0
+        test, test_indent, decorator_indent = "", 0, 0
         decorators: list[str] = []
         for index, row in enumerate(rows):
             code = row.lstrip()
             if _indent(row) <= test_indent and not code.startswith(")"):
                 test = ""
-            continues_decorator = decorators and (_indent(row) > _indent(decorators[0]) or code.startswith((")", "]")))
+            continues_decorator = decorators and (_indent(row) > decorator_indent or code.startswith((")", "]")))
             if continues_decorator or (code.startswith(("@", "#[")) and " fn " not in code):
+                decorator_indent = decorator_indent if decorators else _indent(row)
                 decorators.append(row)
                 continue
             # A formatter may put a long title on the line after `it(`.
@@ -83,10 +83,11 @@ class Source:
             if found:
                 test, test_indent = found[found.lastindex or 0], _indent(row)
                 self.tests[test] += 1
+            owner = test or (code.rstrip(",;") if decorators else "")
             for line in [*decorators, row]:
                 always = bool(_ALWAYS_SKIPS.search(line))
                 if always or _MAY_SKIP.search(line) or (test and _LEAVES_EARLY.match(line)):
-                    self.skips[test or (code.rstrip(",;") if decorators else ""), always] += 1
+                    self.skips[owner, always] += 1
             decorators = []
 
 

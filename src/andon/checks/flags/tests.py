@@ -51,8 +51,8 @@ def flag_tests(files: Sequence[File]) -> Iterator[Flag]:
 def _holds_tests(file: File) -> bool:
     if manifests.is_manifest(file.path) or dependencies.lists_packages(file.path):
         return False
-    if paths.role(file.path):
-        return True
+    if role := paths.role(file.path):
+        return role > Role.FIXTURE or file.old is not None
     return file.path.endswith(".rs") and any(b"test" in (blob or b"") for blob in (file.old, file.new))
 
 

@@ -10,7 +10,6 @@ from andon.checks.cases.declared import declared, edited
 from andon.checks.cases.reasons import Code
 from andon.checks.cases.weighing import Written, weigh
 from andon.checks.flags import paths
-from andon.checks.flags.file import as_text
 from andon.checks.flags.source import split_inline_tests
 from andon.checks.sides import Sides, is_beside_code
 from andon.core.change import HOME, Change, Edit, Span
@@ -23,6 +22,7 @@ from andon.core.seal import Proof, Reseal, Seal, bears
 from andon.core.settings import Check
 from andon.core.text import listed
 from andon.core.units import count
+from andon.ecosystems.manifests import as_text
 from andon.environment.room import DependencyError
 from andon.git.store import Store
 from andon.steps.action import Context
@@ -67,8 +67,8 @@ def _names_none(suites: Sequence[Check]) -> UsageError:
     commands = ", ".join(f"`{check.run}`" for check in suites)
     return UsageError(
         f"This flow proves tests one by one, and {commands or 'the project'} names none.",
-        "andon reads pytest, unittest, vitest, jest, go test and cargo test. For another runner, have it write JUnit "
-        "XML, and say where in andon.yaml:\n  checks: {test: {run: COMMAND, junit: report.xml}}",
+        "andon reads pytest, unittest, vitest, jest, mocha, node --test, go test and cargo test. For another runner, "
+        "have it write JUnit XML, and say where in andon.yaml:\n  checks: {test: {run: COMMAND, junit: report.xml}}",
     )
 
 
