@@ -77,6 +77,10 @@ def test_a_real_client_drives_a_wave_that_only_a_human_can_land(p):
         p.release("go")
     wait_for(lambda: p.states().get("T4") == "waiting")
     assert "have not been shown" in p.andon("approve", "T1", exit=1).stderr
+    p.env["CLAUDECODE"] = "1"
+    p.andon("revise", "T4", "--note", "Once more.", exit=3)
+    del p.env["CLAUDECODE"]
+    assert p.show("T4")["notes"][0]["by"].startswith("a coding agent, for Test")
     p.sign("T1", "T2")
     assert {"T1.txt", "T2.txt"} <= p.files()
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from andon.api.session import Session, full_name, id_in, on_behalf_of, refuse_inside_call
+from andon.api.session import Session, full_name, id_in, refuse_inside_call
 from andon.api.status import next_step
 from andon.core.draw import Backlog
 from andon.core.errors import UsageError
@@ -126,7 +126,7 @@ def note(session: Session, name: str, text: str, *, author: str | None = None) -
     """Kept in the journal, and told to each later run of the ticket."""
     refuse_inside_call()
     planned, ticket = find(session, name)
-    by = on_behalf_of(session.signer(planned.project, author))
+    by = session.signer(planned.project, author)
     session.records.add_note(planned.project, ticket.id, Note(text.strip(), by))
 
 

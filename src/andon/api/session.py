@@ -39,10 +39,6 @@ def in_agent_shell() -> bool:
     return any(os.environ.get(name) for name in _AGENT_SHELLS)
 
 
-def on_behalf_of(user: str) -> str:
-    return f"a coding agent, for {user}" if in_agent_shell() else user
-
-
 def refuse_inside_call() -> None:
     if os.environ.get("ANDON_ROLE"):
         raise Refusal("An agent call cannot do this.", "Say what you need in your report.")
@@ -184,7 +180,7 @@ class Session:
 
     def answer(self, run: Run, text: str, by: str) -> Answered:
         """A coding agent may relay an answer, but consent is a human's to type."""
-        answered = gate.answer(run, text, on_behalf_of(by))
+        answered = gate.answer(run, text, by)
         if answered.outcome == "accepted" and in_agent_shell():
             words = f"andon answer {shlex.quote(self.name_of(run))} approve"
             raise ForAHuman("A coding agent cannot approve a checkpoint.", f"Ask your user to type: {words}")
@@ -200,8 +196,11 @@ class Session:
         return key._replace(terminal=self.observer.lending_terminal) if key else None
 
     def signer(self, project: str, author: str | None = None) -> str:
-        if name := (author or "").strip() or os.environ.get("ANDON_SIGNER", "").strip():
-            return name
+        """Whom the journal names for what this command does."""
+        user = (author or "").strip() or os.environ.get("ANDON_SIGNER", "").strip() or self._user(project)
+        return f"a coding agent, for {user}" if in_agent_shell() else user
+
+    def _user(self, project: str) -> str:
         with contextlib.suppress(UsageError):
             return (
                 self.checkouts[project].repository.identity() if os.path.isdir(project) else identity(Git(self.state))
