@@ -29,7 +29,7 @@ from andon.engine.postings import read_posting
 from andon.git.checkout import Checkouts
 from andon.remote import connection, consent, files, packs
 from andon.remote.clones import Clones
-from andon.remote.coordinator import errand_for
+from andon.remote.coordinator import Coordinator, errand_for
 from andon.remote.dispatch import Dispatcher
 from andon.remote.messages import Answer, CallErrand, Cargo, CheckErrand, cut, decode
 from andon.remote.tab import Tab
@@ -166,12 +166,18 @@ def test_a_queue_in_which_errands_wait_is_knocked_on_once_for_them_all(tmp_path,
         assert [each.args[1:3] for each in post.await_args_list] == [("andon-claude", "knock")] * knocks
 
 
-def test_a_checks_result_is_remembered_for_one_servers_workers():
-    def key(workers):
+def test_a_checks_result_is_remembered_for_one_server_until_a_workers_tools_change(tmp_path):
+    def key(address, worker="", tools=""):
+        workers = address and Coordinator(Mock(records=SimpleNamespace(state=tmp_path)), address, Temporal())
+        if worker:
+            workers._note_tools(call().sites, Answer("turn", worker, tools=tools))
         shop = Mock(workers=lambda _: workers, environment=lambda _: Mock(key=AsyncMock(return_value="tools")))
         return asyncio.run(Subject(shop, call().sites, ".", Check("true"), {".": Mock(tip=Mock(tree="t"))})._key())
 
-    assert len({key(each) for each in (None, Mock(address="a:1"), Mock(address="a:1"), Mock(address="b:1"))}) == 3
+    before = key("a:1")
+    assert key("a:1", "one", "old") == key("a:1", "two", "other") == key("a:1", "one", "old") == before
+    assert len({before, key(None), key("b:1"), upgraded := key("a:1", "one", "new")}) == 4
+    assert key("a:1", "two", "other") == upgraded
 
 
 def test_a_conversation_that_is_too_large_stays_behind_whole(tmp_path):

@@ -1,5 +1,6 @@
 """Has workers make calls and run checks, and takes in their answers. All judging is left to the steps."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from andon.core.errors import LaunchError
 from andon.core.events import Observed, Site
 from andon.core.requests import Request
 from andon.core.user_settings import Temporal
+from andon.ecosystems.ecosystem import digest_of
 from andon.engine.engine import Engine
 from andon.environment.errors import DependencyError
 from andon.git.command import GitError
@@ -35,13 +37,25 @@ _FROM_EARLIER_STEPS = ("previous", "causes", "checks", "inputs", "notes")
 class Coordinator:
     def __init__(self, engine: Engine, address: str, settings: Temporal) -> None:
         self._engine, self._shop, self._dispatcher = engine, engine.shop, Dispatcher(engine, address, settings)
-        self.address = address
+        self._tools = engine.records.state / "worker-tools" / digest_of(address)
 
     async def connect(self) -> None:
         await self._dispatcher.connect()
 
     async def close(self) -> None:
         await self._dispatcher.close()
+
+    def tools(self) -> str:
+        return self._tools.name + files.tail(self._tools / "changed", 64).decode()
+
+    def _note_tools(self, sites: Mapping[str, Site], answer: Answer) -> None:
+        """No two machines have the very same tools, so each worker is compared with what it had before."""
+        known = self._tools / digest_of(answer.worker, [repr((site.root, site.settings)) for site in sites.values()])
+        if answer.tools and (before := files.tail(known, 999)) != answer.tools.encode():
+            self._tools.mkdir(parents=True, exist_ok=True)
+            if before:
+                write_atomically(self._tools / "changed", os.urandom(6).hex().encode())
+            write_atomically(known, answer.tools.encode())
 
     def has_call(self, request: Request) -> bool:
         return self._dispatcher.is_out(request.run, str(request.address))
@@ -77,6 +91,7 @@ class Coordinator:
         async def take_in(answer: Answer) -> None:
             kept = {log.with_suffix(each).name: answer.files.get(f"check{each}") for each in (".log", ".json")}
             files.lay(log.parent, {name: file for name, file in kept.items() if file})
+            self._note_tools(subject.sites, answer)
             answers.append(answer)
 
         env = None if subject.env is None else dict(subject.env)

@@ -159,6 +159,8 @@ class Answer(Struct):
     """The desk was closed, so the worker started nothing and took other work."""
     declined_by: str = ""
     """The worker's process, if it could not begin and another worker might. `failure` says why, the first time."""
+    tools: str = ""
+    """A digest of what a check's result depends on there."""
     reply: Reply | None = None
     observed: Observed | None = None
     failure: Failure | None = None

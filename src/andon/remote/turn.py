@@ -17,6 +17,7 @@ from andon.core.events import Site, Spent
 from andon.core.requests import Request
 from andon.core.text import one_line
 from andon.core.units import Usage
+from andon.ecosystems.ecosystem import digest_of
 from andon.environment.errors import DependencyError
 from andon.git.floods import left_out_of
 from andon.git.workspace import advance
@@ -156,10 +157,11 @@ class Turn:
 
     async def _check(self, errand: CheckErrand, sites: dict[str, Site]) -> None:
         subject = Subject(self._shop, sites, errand.within, errand.check, errand.change, errand.env, errand.names_tests)
-        log = self._folder / "check.log"
+        tools = [await self._shop.environment(site).key(errand.change[name]) for name, site in sites.items()]
+        self._answer.tools, log = digest_of(tools), self._folder / "check.log"
         self._folder.mkdir(parents=True, exist_ok=True)
         try:
-            self._answer.observed = await subject.run_here(errand.second, log)
+            self._answer.observed = await subject.run_here(errand.second, log, self._secrets)
         finally:
             self._answer.files = files.gather(self._folder, log, log.with_suffix(".json"))
 

@@ -3,7 +3,7 @@
 import glob
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -85,6 +85,8 @@ class Subject(Struct, frozen=True):
                 if doubt.outcome != "retry-later":
                     raise
                 observed = await self._run(key, second)
+            # A worker's answer may have told of other tools.
+            key = await self._key() if self.shop.workers(self.sites[self.within]) else key
             self.shop.observations.observe(key, self._labelled(observed))
             return observed, False
 
@@ -92,11 +94,11 @@ class Subject(Struct, frozen=True):
         """A run in which each test is named. If it is green, it serves for the plain check too."""
         from andon.steps.listing import Listing, saved_cases
 
-        naming, plain = replace(self, names_tests=True), await self._key()
+        naming = replace(self, names_tests=True)
         observed, cached = await naming.observe(second=second, fresh=fresh)
         if not Path(observed.log).exists():
             observed, cached = await naming.observe(second=second, fresh=True)
-        if observed.green and not second and not self.shop.observations.observations(plain):
+        if observed.green and not second and not self.shop.observations.observations(plain := await self._key()):
             self.shop.observations.observe(plain, self._labelled(observed))
         return Listing(observed, cached, saved_cases(Path(observed.log)))
 
@@ -108,7 +110,7 @@ class Subject(Struct, frozen=True):
         keys = [await self.shop.environment(site).key(self.change[name]) for name, site in self.sites.items()]
         trees = {name: span.tip.tree for name, span in self.change.items()}
         content = (self.sites[self.within].root, self.check, trees, keys, self.env, *[True] * self.names_tests)
-        where = [workers.address] if (workers := self.shop.workers(self.sites[self.within])) else []
+        where = [workers.tools()] if (workers := self.shop.workers(self.sites[self.within])) else []
         return hashlib.sha256(msgspec.json.encode([*content, *where], order="sorted")).hexdigest()
 
     async def _run(self, key: str, second: bool) -> Observed:
@@ -117,7 +119,7 @@ class Subject(Struct, frozen=True):
         workers = self.shop.workers(self.sites[self.within])
         return await (workers.check(self, key, second, log) if workers else self.run_here(second, log))
 
-    async def run_here(self, second: bool, log: Path) -> Observed:
+    async def run_here(self, second: bool, log: Path, secrets: Collection[bytes] = ()) -> Observed:
         check = self.check
         async with (
             self.shop.check_slots.held(self.shop.cores, while_idle=self.shop.cores),
@@ -138,6 +140,11 @@ class Subject(Struct, frozen=True):
             ended = await room.run(replace(job, on_line=printed.add) if check.prints else job)
             junit = _read_reports(room.outfit.find(reports)) if check.junit else []
         output = log.read_text(errors="replace")
+        if secrets:
+            from andon.steps.secrets import hidden_in
+
+            # Now, since a digest may cut through one.
+            output, junit = await blocking(hidden_in, output, secrets), await blocking(hidden_in, junit, secrets)
         if self.names_tests:
             await blocking(listing.save_cases, log, output, junit, room.outfit.sandbox.inside(room.files))
         if ended.ending != "exited":

@@ -39,9 +39,10 @@ class Observations(Protocol):
 class Workers(Protocol):
     """Other machines, which make agent calls and run checks."""
 
-    address: str
-
     async def connect(self) -> None: ...
+
+    def tools(self) -> str:
+        """Stands for what they run checks with. It changes when one of them is found to have other tools."""
 
     def has_call(self, request: Request) -> bool:
         """Whether it was sent, by this process or a killed one, and its answer is yet to be taken in."""
