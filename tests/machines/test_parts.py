@@ -37,6 +37,7 @@ from andon.remote.trip import Trip, Unserved
 from andon.steps.agent import conclude
 from andon.steps.observe import Subject
 from andon.steps.secrets import hidden_in
+from andon.system.files import tail
 
 BUILD = Address("build", 1)
 
@@ -256,7 +257,7 @@ def test_a_shallow_clone_and_its_submodule_reach_a_worker_with_nothing_checked_o
     ours, theirs = Checkouts(p.state), Checkouts(tmp_path / "worker")
     clones = Clones(tmp_path / "worker/clones", theirs)
     for place, commits in packs.with_submodules(ours, root, [tip]):
-        shallow = files.tail(ours[place].repository.git_dir / "shallow", 999)
+        shallow = tail(ours[place].repository.git_dir / "shallow", 999)
         clones.unload(place, Cargo("sha1", commits, packs.pack(ours[place].store, commits, []), shallow, b""))
     clones.prepare(Site(root, "main", Settings()), tip, [])
 

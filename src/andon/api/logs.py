@@ -8,6 +8,7 @@ from andon.core.frames import Attempt
 from andon.core.run import Run
 from andon.core.wave import Wave
 from andon.engine.records import ACTIVITY
+from andon.system.files import tail
 
 _LONGEST = 100_000
 
@@ -36,9 +37,5 @@ def _folder(session: Session, run: Run, attempt: Attempt) -> Path:
 
 
 def _tail(path: Path, size: int) -> str:
-    try:
-        with path.open("rb") as file:
-            start = file.seek(max(0, path.stat().st_size - size))
-            return "…" * bool(start) + plain(file.read(size).decode(errors="replace")).strip()
-    except OSError:
-        return ""
+    end = tail(path, size + 1)
+    return "…" * (len(end) > size) + plain(end[-size:].decode(errors="replace")).strip()

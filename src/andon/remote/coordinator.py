@@ -27,7 +27,7 @@ from andon.steps.agent import BRIEF
 from andon.steps.observe import NoResult, Subject
 from andon.steps.workshop import under_way
 from andon.system.faults import fault_point
-from andon.system.files import remove, write_atomically
+from andon.system.files import remove, tail, write_atomically
 from andon.system.tasks import blocking
 
 _PRICED_AT_NOTHING = {"tokens": 0, "usd": 0}
@@ -46,12 +46,12 @@ class Coordinator:
         await self._dispatcher.close()
 
     def tools(self) -> str:
-        return self._tools.name + files.tail(self._tools / "changed", 64).decode()
+        return self._tools.name + tail(self._tools / "changed", 64).decode()
 
     def _note_tools(self, sites: Mapping[str, Site], answer: Answer) -> None:
         """No two machines have the very same tools, so each worker is compared with what it had before."""
         known = self._tools / digest_of(answer.worker, [repr((site.root, site.settings)) for site in sites.values()])
-        if answer.tools and (before := files.tail(known, 999)) != answer.tools.encode():
+        if answer.tools and (before := tail(known, 999)) != answer.tools.encode():
             self._tools.mkdir(parents=True, exist_ok=True)
             if before:
                 write_atomically(self._tools / "changed", os.urandom(6).hex().encode())

@@ -31,7 +31,7 @@ from andon.remote.messages import (
     encode,
 )
 from andon.steps.agent import BRIEF
-from andon.system.files import write_atomically
+from andon.system.files import tail, write_atomically
 from andon.system.locks import Lock
 from andon.system.tasks import blocking
 
@@ -106,7 +106,7 @@ class Desk:
                 most = packs.THROUGH_REMOTE if remote and not pull.tried_remotes else packs.LARGEST_PACK
                 data = b"" if set(commits) <= set(has) else packs.pack(checkouts[root].store, commits, has, most)
                 if data is not None:
-                    shallow = files.tail(repository.git_dir / "shallow", most)
+                    shallow = tail(repository.git_dir / "shallow", most)
                     cargo[root] = Cargo(repository.object_format, commits, data, shallow, repository.ignores)
                 elif most == packs.THROUGH_REMOTE:
                     detour.remotes[root] = remote, repository.object_format

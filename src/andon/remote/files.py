@@ -50,12 +50,3 @@ def lay(folder: Path, files: Files) -> None:
         (path := inside(folder, name)).parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
         os.utime(path, (moment, moment))
-
-
-def tail(path: Path, size: int) -> bytes:
-    try:
-        with path.open("rb") as file:
-            file.seek(max(0, path.stat().st_size - size))
-            return file.read(size)
-    except OSError:
-        return b""

@@ -42,7 +42,7 @@ from andon.steps import agent, reports
 from andon.steps.observe import NoResult, Subject
 from andon.steps.perimeter import cleansed
 from andon.steps.secrets import hidden_in
-from andon.system.files import remove
+from andon.system.files import remove, tail
 from andon.system.tasks import blocking, to_the_end
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class Turn:
     def pulse(self) -> Pulse:
         told, lines = (self._tab.lines_told, list(self._tab.lines)) if self._tab else (0, [])
         # Whole lines only: half of a secret would not be found.
-        output = files.tail(self._output, _OUTPUT)
+        output = tail(self._output, _OUTPUT)
         whole = output[output.find(b"\n") + 1 if len(output) == _OUTPUT else 0 : output.rfind(b"\n") + 1]
         return hidden_in(Pulse(self._answer.turn, told, lines[-_LINES:], whole), self._secrets)
 
@@ -174,7 +174,7 @@ class Turn:
             files.inside(self._folder, capture.file)
         conversation, seen_at = (opening / name for name in files.CONVERSATION)
         # Most CLIs file a conversation under the project's path. Elsewhere the call starts from the work so far.
-        if files.tail(seen_at, 4096) != os.fsencode(sites[HOME].root):
+        if tail(seen_at, 4096) != os.fsencode(sites[HOME].root):
             remove(conversation)
 
         def hand_in(spent: Spent) -> None:

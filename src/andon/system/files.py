@@ -18,6 +18,16 @@ def read_untrusted(folder: Path, name: str, limit: int) -> bytes | None:
     return None
 
 
+def tail(path: Path, size: int) -> bytes:
+    """Nothing, if it cannot be read."""
+    try:
+        with path.open("rb") as file:
+            file.seek(max(0, path.stat().st_size - size))
+            return file.read(size)
+    except OSError:
+        return b""
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     draft.write_bytes(content)
