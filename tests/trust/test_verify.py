@@ -150,12 +150,21 @@ def test_nor_can_it_by_way_of_a_side_branch(ci):
     assert results(ci).count("failed") == 1
 
 
-def test_nor_can_it_behind_an_old_date(ci):
+@pytest.mark.parametrize("message", [(), ("-m", "No trailers")])
+@pytest.mark.parametrize("is_merged_away", [False, True])
+def test_nor_can_it_behind_an_old_date(ci, message, is_merged_away):
     ci.env |= {"GIT_COMMITTER_DATE": "2001-01-01T00:00:00Z"}
     ci.git("reset", "-q", "--hard", "keys")
-    for words in (["cherry-pick", ci.a], ["revert", "--no-edit", "HEAD"], ["cherry-pick", ci.a]):
-        ci.git(*words)
-    assert "used before" in failure(ci, "HEAD~..HEAD")
+    ci.git("cherry-pick", ci.a)
+    ci.git("commit", "--amend", "--no-edit", *message)
+    first = ci.git("rev-parse", "HEAD")
+    if is_merged_away:
+        ci.git("reset", "-q", "--hard", "keys")
+        ci.git("merge", "--no-ff", "--no-edit", "-s", "ours", first)
+    else:
+        ci.git("revert", "--no-edit", "HEAD")
+    ci.git("cherry-pick", ci.a)
+    assert failure(ci, "HEAD~..HEAD") == f"Its signature was used before, for {first[:12]}."
 
 
 def test_a_signature_is_worth_nothing_in_another_repository(ci):

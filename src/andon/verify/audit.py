@@ -18,7 +18,7 @@ from andon.git.checkout import Checkouts
 from andon.git.command import GitError
 from andon.git.repository import Repository
 from andon.git.store import Store
-from andon.verify.signers import Mismatch, Signers, statement_in
+from andon.verify.signers import Mismatch, Signers, read_at_most, statement_in
 
 FORMAT = 1
 _MOST_BYTES = 256 * 2**20
@@ -75,13 +75,7 @@ def check(path: Path, signers: Signers | None) -> Audited:
 def _read(path: Path) -> AuditFile:
     remedy = "Give a file that `andon audit` wrote."
     try:
-        with path.open("rb") as stream:
-            content = stream.read(_MOST_BYTES + 1)
-        if len(content) > _MOST_BYTES:
-            raise UsageError(f"{path} is larger than {_MOST_BYTES // 2**20} MB.", remedy)
-        file = msgspec.json.decode(content.decode("utf-8-sig"), type=AuditFile)
-    except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}.", "Check its path and its permissions.") from None
+        file = msgspec.json.decode(read_at_most(path, _MOST_BYTES, remedy).decode("utf-8-sig"), type=AuditFile)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise UsageError(f"{path} is no audit file: {error}.", remedy) from None
     if file.andon_audit > FORMAT:

@@ -1,9 +1,8 @@
 """Whether each commit is its parent with a signed change applied, and nothing else."""
 
-import contextlib
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Literal, NamedTuple
 
@@ -20,7 +19,6 @@ from andon.verify.signers import Mismatch, Signers, statement_in
 _TRAILER = re.compile(r"(?im)^[ \t]*Andon-(Ticket|Change|Signer|Overruled)[ \t]*:[ \t]*(.*?)[ \t\r]*$")
 _MOST_IN_A_SQUASH = 100
 _AT_ONCE = 1000
-_CLOCK_SKEW = 24 * 3600
 
 
 class Commit(NamedTuple):
@@ -58,9 +56,7 @@ class Inspector:
 
     def inspect(self, base: str | None, tip: str) -> Iterator[Verdict]:
         commits = self._log(tip, *([f"^{base}"] if base else []))
-        for some in (commits[at : at + _AT_ONCE] for at in range(0, len(commits), _AT_ONCE)):
-            self._merge_ahead([commit.parents for commit in some if len(commit.parents) == 2])
-            self._kept.rule_out([(self._tree(commit.parents[0]), commit.tree) for commit in some if commit.parents])
+        self._ask_ahead(commits)
         if self._signers:
             merged = (parent for commit in commits if len(commit.parents) > 1 for parent in commit.parents)
             self._sides = list(filter(None, (base, *merged)))
@@ -70,10 +66,15 @@ class Inspector:
                         self._landings[name].append(commit.id)
         return map(self._judge, commits)
 
-    def _log(self, *words: str) -> list[Commit]:
+    def _ask_ahead(self, commits: Sequence[Commit]) -> None:
+        for some in (commits[at : at + _AT_ONCE] for at in range(0, len(commits), _AT_ONCE)):
+            self._merge_ahead([commit.parents for commit in some if len(commit.parents) == 2])
+            self._kept.rule_out([(self._tree(commit.parents[0]), commit.tree) for commit in some if commit.parents])
+
+    def _log(self, *words: str, paths: Iterable[str] = ()) -> list[Commit]:
         options = ("--no-commit-header", "--topo-order", "--reverse", "--encoding=UTF-8", "--format=%H %T %P%n%B%x00")
         commits = []
-        for entry in self._store.git("rev-list", *options, *words, "--").split("\0")[:-1]:
+        for entry in self._store.git("rev-list", *options, *words, "--", *paths).split("\0")[:-1]:
             header, _, message = entry.lstrip("\n").partition("\n")
             name, tree, *parents = header.split()
             self._trees[name] = tree
@@ -92,17 +93,18 @@ class Inspector:
         return next(([kept.fingerprint] for kept in alike if self._applied([kept], parent) == commit.tree), [])
 
     def _before(self, base: str, commits: Sequence[Commit]) -> set[Commit]:
-        """Where, before the range, the signatures within it could have been used up."""
-        times = []
-        for name in {name for commit in commits for name in self._carried(commit)}:
-            for attestation in (each for kept in self._kept.by_fingerprint[name] for each in kept.attestations):
-                with contextlib.suppress(Mismatch):
-                    times.append(statement_in(attestation).at)
-        if not times:
+        """Where, before the range, the signatures within it could have been used up.
+
+        A commit's date and message are its maker's word. What it cannot hide is that it touches the change's files.
+        """
+        names = {name for commit in commits for name in self._carried(commit)}
+        changes = (kept for name in names for kept in self._kept.by_fingerprint[name] if kept.attestations)
+        if not (paths := {min(own) for kept in changes if (own := self._kept.paths(kept.start, kept.tip))}):
             return set()
-        # A commit's date is its maker's word, so it only narrows the search for those that lost their trailers.
-        since = f"--since-as-filter=@{max(1, min(times) - _CLOCK_SKEW)} +0000"
-        return {*self._log(base, "--regexp-ignore-case", "--grep=Andon-Change"), *self._log(base, since)}
+        # Past so many, reading all of the history is the quicker way.
+        touching = self._log(base, "--full-history", paths=paths if len(paths) <= _AT_ONCE else ())
+        self._ask_ahead(touching)
+        return {*self._log(base, "--regexp-ignore-case", "--grep=Andon-Change"), *touching}
 
     def _judge(self, commit: Commit) -> Verdict:
         verdict = Verdict(commit.id, commit.message.partition("\n")[0], "other")

@@ -71,7 +71,7 @@ class KeptChanges:
     def resembling(self, parent: str, tree: str) -> Iterator[Kept]:
         """Those that change the same lines of the same files, which is worth a merge to be sure."""
         is_open = self.by_fingerprint and f"{parent} {tree}" not in self._unlike
-        if is_open and (paths := self._paths(parent, tree)) in self._by_paths:
+        if is_open and (paths := self.paths(parent, tree)) in self._by_paths:
             if paths not in self._by_lines:
                 alike = self._by_lines.setdefault(paths, defaultdict(list))
                 for kept in self._by_paths[paths]:
@@ -82,11 +82,11 @@ class KeptChanges:
     def _by_paths(self) -> dict[frozenset[str], list[Kept]]:
         found = defaultdict[frozenset[str], list[Kept]](list)
         for kept in (each for group in self.by_fingerprint.values() for each in group if each.names):
-            found[self._paths(kept.start, kept.tip)].append(kept)
+            found[self.paths(kept.start, kept.tip)].append(kept)
         found.pop(frozenset(), None)
         return found
 
-    def _paths(self, old: str, new: str) -> frozenset[str]:
+    def paths(self, old: str, new: str) -> frozenset[str]:
         return frozenset(edit.path for edit in self._store.edits(old, new))
 
     def _lines(self, old: str, new: str) -> int:

@@ -40,16 +40,8 @@ class Signers(NamedTuple):
                 f"{path} lies in the checkout, so the commits under test could have written it.",
                 f"Keep it elsewhere, or leave out --signers and name a range: {IN_PROJECT} is read from its start.",
             )
-        try:
-            with path.open("rb") as file:
-                content = file.read(_MOST_BYTES + 1)
-        except OSError as error:
-            raise UsageError(f"{path}: {error.strerror}.", "Check its path and its permissions.") from None
-        if len(content) > _MOST_BYTES:
-            raise UsageError(
-                f"{path} is larger than 1 MB.", "Give a file with a line for each signer's address and key."
-            )
-        return cls.of(str(path), content)
+        remedy = "Give a file with a line for each signer's address and key."
+        return cls.of(str(path), read_at_most(path, _MOST_BYTES, remedy))
 
     def check(self, attestation: Attestation) -> None:
         statement, warrant = statement_in(attestation), attestation.warrant
@@ -77,6 +69,18 @@ class Signers(NamedTuple):
             if _BARE_KEY.search(self.content):
                 cause += " A line there starts with its key: write the signer's address before it."
             raise Mismatch(cause)
+
+
+def read_at_most(path: Path, limit: int, remedy: str) -> bytes:
+    """It may be a pipe."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}.", "Check its path and its permissions.") from None
+    if len(content) > limit:
+        raise UsageError(f"{path} is larger than {limit >> 20} MB.", remedy)
+    return content
 
 
 def statement_in(attestation: Attestation) -> ChangeStatement:
