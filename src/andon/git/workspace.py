@@ -50,7 +50,7 @@ class _Saved(NamedTuple):
     tree: str
     leaves: int
     mark: int
-    index: tuple[int, int]
+    index_stamp: tuple[int, int]
     was_lent: bool = False
 
 
@@ -72,7 +72,7 @@ class Workspace:
         """Leaves exactly that tree: nothing that an earlier step wrote, ignored or not."""
         self.files.mkdir(exist_ok=True)
         saved, self._as_saved = self._as_saved, None
-        if saved and (saved.tree, saved.index) != (tip.tree, self._index_stamp()):
+        if saved and (saved.tree, saved.index_stamp) != (tip.tree, self._index_stamp()):
             saved = None
         leaves = saved.leaves if saved and not saved.was_lent else self._defuse()
         if not saved or (saved.was_lent and not (leaves == saved.leaves and self._is_untouched(saved.mark))):
@@ -92,7 +92,7 @@ class Workspace:
             lay_git_folder(self.view, self.store.repository, bare=False)
             self._view_as_laid = self._list_view()
         self._show(tip.commit)
-        self._as_saved = saved and saved._replace(index=self._index_stamp(), was_lent=True)
+        self._as_saved = saved and saved._replace(index_stamp=self._index_stamp(), was_lent=True)
 
     def _is_untouched(self, mark: int) -> bool:
         self._defuse((census := _Census()).see)
