@@ -207,3 +207,4 @@ def test_a_mockup_stands_beside_the_app_as_a_picture(p, serve, page, audit):
     address = app.locator("img").get_attribute("data-source")
     assert board.client.get(address).status_code == 401
     assert board.get(address.partition("=")[0] + "=../../journal.sqlite").status_code == 404
+    assert board.get(address.replace(run, "no-such-run")).status_code == 404

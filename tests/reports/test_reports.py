@@ -3,6 +3,9 @@ import time
 
 from support.project import APPEND, WRITE, report
 
+from andon.api import stats as api
+from andon.api.flows import catalogue
+from andon.api.session import Session
 from andon.core.wave import Pick, Waited
 from andon.engine.records import Records
 
@@ -11,7 +14,7 @@ def data(p, *args):
     return json.loads(p.andon(*args, "--json").stdout)
 
 
-def test_stats_sum_by_step_and_ticket_and_keep_an_unknown_cost_unknown(p):
+def test_stats_sum_by_step_and_ticket_and_keep_an_unknown_cost_unknown(p, monkeypatch):
     priced = report(usage={"tokens": 1000, "usd": 0.5})
     p.configure(
         check="! test -f B.txt",
@@ -38,6 +41,13 @@ def test_stats_sum_by_step_and_ticket_and_keep_an_unknown_cost_unknown(p):
     assert "≥ $1.25" in lines[0] and "$" not in next(line for line in lines if line.startswith("fix"))
     assert data(p, "stats", "--until", "1h")["total"]["tickets"] == 0
     assert "2030-01-31" in p.andon("stats", "--since", "01/02/2030", exit=2).stderr
+
+    # However long the journal, no report has to fold the runs that are at rest.
+    monkeypatch.setattr("os.environ", p.env)
+    session = Session(p.path, p.state)
+    assert api.stats(session).total.calls == sum(tally.calls for _, tally in api.waits(session).days.values()) == 5
+    assert [each.measures.finished for each in catalogue.entries(session) if each.measures] == [1]
+    assert session.records.runs.known == {}
 
 
 def test_waits_are_totalled_by_day_and_by_wave_each_with_its_ticket(p):

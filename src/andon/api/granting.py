@@ -41,7 +41,7 @@ def give(session: Session, scopes: Sequence[str], cap: Budget, until: float, *, 
                 raise UsageError(f"There is no flow '{flow}'.", f"Did you mean '{near}'?")
     if until <= time.time():
         raise UsageError("That time has passed.", "Give one ahead, such as --until +2h.")
-    before = {each.run: each.usage for each in session.standings() if each.state not in ENDED}
+    before = {each.run: each.usage for each in session.unsettled() if each.state not in ENDED}
     by = session.signer(session.project, author)
     granted = Granted(session.project, tuple(scopes), cap, until, by, not in_agent_shell(), before)
     name = f"g-{os.urandom(3).hex()}"

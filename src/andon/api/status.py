@@ -128,7 +128,7 @@ def summarise(session: Session, standing: Standing) -> dict[str, Any]:
 def pending(session: Session, *, everywhere: bool = False) -> list[Standing]:
     """All that waits for a human, oldest first."""
     waits = ("waiting", "signed", "stopped", "paused")
-    everything = [each for each in session.records.unsettled() if everywhere or session.has_in_view(each.project)]
+    everything = session.unsettled(everywhere=everywhere)
     standings = [each for each in everything if each.state in waits or each.reopened or each.unpushed]
     closed = {project: _closed_in_plan(project) for project in {each.project for each in standings if each.stop}}
 

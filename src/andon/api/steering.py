@@ -72,7 +72,7 @@ def pick_in(session: Session, wave: Wave, name: str) -> Pick:
 
 def _refuse_if_open(session: Session, name: str, why: str) -> None:
     """A run that is in no live wave cannot be dropped from one, but it can be ended."""
-    for run in session.standings():
+    for run in session.unsettled():
         if name in (run.ticket, full_name(run.project, run.ticket)) and run.state not in ENDED:
             raise UsageError(f"{name} is {run.state}, and {why}.", _rejection(name))
 

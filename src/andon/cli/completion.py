@@ -20,7 +20,7 @@ def script(args: Namespace) -> int:
 def runs() -> dict[str, str]:
     """Open runs, with their titles."""
     session = Session()
-    standings = (standing for standing in session.standings() if standing.state not in ENDED)
+    standings = (standing for standing in session.unsettled() if standing.state not in ENDED)
     return {session.name_of(standing): one_line(standing.title) for standing in standings}
 
 

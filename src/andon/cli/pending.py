@@ -16,7 +16,7 @@ from andon.core.wave import Wave
 
 def pending(args: Namespace) -> int:
     session = Session()
-    waiting, everything = api.pending(session, everywhere=args.all), session.standings(everywhere=args.all)
+    waiting, everything = api.pending(session, everywhere=args.all), session.unsettled(everywhere=args.all)
     interrupted = [each for each in everything if each.state == "interrupted"]
     if args.json:
         lists = {"runs": waiting, "interrupted": interrupted}

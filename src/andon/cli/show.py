@@ -30,7 +30,7 @@ _COMMANDS = {
 
 def show(args: Namespace) -> int:
     session = Session()
-    waiting = [each for each in session.standings() if each.awaits_signature] if args.waiting else []
+    waiting = [each for each in session.unsettled() if each.awaits_signature] if args.waiting else []
     names = [*args.tickets, *(session.name_of(each) for each in waiting)]
     if not names and not args.waiting:
         names = [_longest_waiting(session)]

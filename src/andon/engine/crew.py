@@ -88,8 +88,8 @@ class Crew:
             return 0
         waits = (
             seconds(runs[each.run].settings.hosting.wait)
-            for each in self._records.standings(project)
-            if each.has_request and (each.state == "signed" or each.run in self._driving)
+            for each in self._records.unsettled()
+            if each.project == project and each.has_request and (each.state == "signed" or each.run in self._driving)
             # A forge that is down, or at its rate limit, is waited for.
             if each.run not in self.held_back or self.held_back[each.run].exit_code == 4
         )

@@ -20,7 +20,7 @@ async def tell_forge(engine: Engine, project: str) -> None:
     """It also makes up for what failed before, or was cut off by a crash."""
     records = engine.records
     async with records.lock("forge", project):
-        for run in (records.runs[each.run] for each in records.standings(project) if each.untold):
+        for run in (records.runs[each.run] for each in records.unsettled() if each.project == project and each.untold):
             try:
                 with engine.busy(f"Telling the forge about {run.ticket.id}"):
                     request = await blocking(_tell, engine.checkouts[project], run)

@@ -59,7 +59,8 @@ class PullRequests(Queue):
 
     def _to_follow(self) -> list[Run]:
         """A request that was sent back may be merged all the same."""
-        idle = (each for each in self._records.standings(self._project) if each.has_request and not each.is_active)
+        own = (each for each in self._records.unsettled() if each.project == self._project)
+        idle = (each for each in own if each.has_request and not each.is_active)
         return list(dict.fromkeys([*self._signed(), *(self._records.runs[each.run] for each in idle)]))
 
     def _upstream(self, run: Run) -> Upstream:

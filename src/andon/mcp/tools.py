@@ -53,7 +53,7 @@ class Tools:
 
     def _is_busy(self, session: Session) -> bool:
         is_starting = not all(task.done() for task in self._slow_starts)
-        return is_starting or bool(self._live(session)) or any(each.is_active for each in session.standings())
+        return is_starting or bool(self._live(session)) or any(each.is_active for each in session.unsettled())
 
     def plan(self) -> Data:
         """The plan's open tickets, in the order in which a wave draws them, with what holds each back."""
