@@ -148,6 +148,12 @@ def test_only_the_check_keys_of_a_manifest_count():
     assert flags(before, after) == [Flag("check-definition", "package.json", "scripts.test")]
 
 
+def test_what_every_section_of_setup_cfg_inherits_counts():
+    assert kinds({"setup.cfg": "[flake8]\n"}, {"setup.cfg": "[DEFAULT]\nignore = E\n[flake8]\n"}) == [
+        "check-definition"
+    ]
+
+
 def test_only_the_test_block_of_vites_settings_counts():
     text = "export default {\n  base: '/a',\n  test: {\n    globals: true,\n\n    css: true,\n  },\n  mode: 'x',\n}\n"
 

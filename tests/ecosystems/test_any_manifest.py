@@ -130,7 +130,7 @@ BOMBS = {
     + "".join(f"g{n} = [{{include-group = 'g{n + 1}'}}, {{include-group = 'g{n + 1}'}}]\n" for n in range(40)),
     "Cargo.toml": "dependencies.a.git" + ".a" * N + " = 1\n",
     "package.json": '{"scripts": ' + "[" * 900 + "]" * 900 + "}",
-    "setup.cfg": "[metadata]\n" * (N // 10) + "a" + " " * N + "b\n",
+    "setup.cfg": "[metadata]\n" * (N // 10) + "=\n" * 2 * N + "a" + " " * N + "b\n",
     "setup.py": "-" * N + "1",
     "go.mod": "\n" * N,
     "yarn.lock": "__metadata:\n" + 'resolution: "' * N,

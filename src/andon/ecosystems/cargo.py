@@ -6,13 +6,13 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from andon.core.change import Edit
 from andon.ecosystems import host
 from andon.ecosystems.ecosystem import Ecosystem, Fittings, Indexes, Install
 from andon.ecosystems.files import DiskFiles, join
-from andon.ecosystems.manifests import pick, table
+from andon.ecosystems.manifests import crate_tables, pick, table
 from andon.sandbox.job import Mount
 
 _DECLARED = "dependencies dev-dependencies build-dependencies target features patch workspace"
@@ -46,11 +46,13 @@ class Cargo(Ecosystem):
         is_whole = isinstance(workspace, dict) and "default-members" not in workspace
         return "cargo test --workspace" if is_whole else "cargo test"
 
+    @cached_property
+    def _manifests(self) -> dict[str, dict[str, Any]]:
+        return {path: self.files.data(path) for path in self.files.glob("**/Cargo.toml")}
+
     def declared(self) -> object:
-        manifests = {path: self.files.data(path) for path in self.files.glob("**/Cargo.toml")}
-        return {
-            at: [pick(data, _DECLARED), pick(data.get("package"), "name version")] for at, data in manifests.items()
-        }
+        found = self._manifests.items()
+        return {at: [pick(data, _DECLARED), pick(data.get("package"), "name version")] for at, data in found}
 
     @cached_property
     def _locked(self) -> list[tuple[str, str, str, str]]:
@@ -60,7 +62,7 @@ class Cargo(Ecosystem):
     def has_dependencies(self) -> bool:
         if re.search(r"^directory *=", self.files.text(".cargo/config.toml") + self.files.text(".cargo/config"), re.M):
             return False
-        return bool(self._locked) if self.lock else bool(re.search(r"dependencies': \{'", str(self.declared())))
+        return bool(self._locked) if self.lock else any(any(crate_tables(data)) for data in self._manifests.values())
 
     def folders(self) -> list[Mount]:
         unlisted = [] if self.lock or not self.has_dependencies() else [host.in_place(self.place / "Cargo.lock")]

@@ -7,9 +7,10 @@ from collections.abc import Callable
 from typing import Any
 
 _DEEPEST = 100
-# The standard readers take quadratic time for a key of very many parts, and for a very long run of spaces.
+# The standard readers take quadratic time for a key of very many parts, a long run of spaces, and nameless options.
 _MANY_PARTS = r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){100}"""
 _SPACES = r"[^\S\n]{200,}+"
+_NAMELESS = r"(?m)^[^\S\n]*+(?=[=:])"
 
 
 def as_text(blob: bytes | None) -> str:
@@ -38,7 +39,7 @@ def _ini(text: str) -> object:
 
     sections = configparser.RawConfigParser(strict=False, allow_no_value=True, default_section="")
     try:
-        sections.read_string(re.sub(_SPACES, " ", text))
+        sections.read_string(re.sub(_NAMELESS, r"\g<0>_", re.sub(_SPACES, " ", text)))
     except (configparser.Error, AttributeError):  # The last is its way to refuse a line that continues no value.
         return None
     return {section: dict(sections[section]) for section in sections.sections()}
@@ -83,6 +84,12 @@ def pick(data: object, names: str) -> dict[str, Any]:
 
 def strings(value: object) -> list[str]:
     return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+
+
+def crate_tables(manifest: object) -> list[dict[str, Any]]:
+    """The tables in which a Cargo.toml lists what it depends on."""
+    owners = [manifest, *table(manifest, "target").values()]
+    return [table(owner, f"{kind}dependencies") for owner in owners for kind in ("", "dev-", "build-")]
 
 
 def canonical(name: str) -> str:

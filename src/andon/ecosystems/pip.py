@@ -35,10 +35,9 @@ class Pip(Python):
     @cached_property
     def site(self) -> Site:
         """With no environment in the project, the user works with the interpreter on their PATH."""
-        if self.venv.is_dir() or not self.has_dependencies():
-            own = list(self.venv.glob("lib/*/site-packages"))
-            if "include-system-site-packages = true" not in host.read(self.venv / "pyvenv.cfg"):
-                return Site(own)
+        sees_more = "include-system-site-packages = true" in host.read(self.venv / "pyvenv.cfg")
+        if (self.venv.is_dir() or not self.has_dependencies()) and not sees_more:
+            return Site.of(self.venv)
         python = str(self.venv / "bin/python") if self.venv.is_dir() else "python3"
         search_path = host.ask(python, "-c", "import sys; print(*sys.path, sep='\\n')", cwd=self.checkout).splitlines()
         return Site([Path(folder) for folder in search_path if folder.endswith("-packages")])

@@ -89,7 +89,7 @@ class Python(Ecosystem):
 
     @cached_property
     def site(self) -> Site:
-        return Site(list(self.venv.glob("lib/*/site-packages")))
+        return Site.of(self.venv)
 
     def checks(self) -> dict[str, str]:
         has, text = self.files.has, self.files.text

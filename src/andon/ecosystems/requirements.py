@@ -28,6 +28,10 @@ class Site:
     def __init__(self, folders: list[Path]) -> None:
         self.folders = folders
 
+    @classmethod
+    def of(cls, venv: Path) -> "Site":
+        return cls(list(venv.glob("lib/*/site-packages")))
+
     @cached_property
     def _records(self) -> dict[str, Path]:
         paths = (path for folder in reversed(self.folders) for path in folder.glob("*-info"))

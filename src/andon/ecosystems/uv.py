@@ -29,7 +29,7 @@ class Uv(Python):
         """uv itself passes over an activated environment, so it counts only if it is seen to be this project's."""
         if venv := super().venv_elsewhere():
             needed = self.seen_in(DiskFiles(self.checkout)).requirements.main
-            return venv if needed and all(map(Site(list(venv.glob("lib/*/site-packages"))).satisfies, needed)) else None
+            return venv if needed and all(map(Site.of(venv).satisfies, needed)) else None
         return None
 
     @cached_property

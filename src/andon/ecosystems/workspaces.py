@@ -5,14 +5,13 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
 from andon.core.settings import Check, Component
 from andon.ecosystems.cargo import Cargo
 from andon.ecosystems.files import DiskFiles, join
-from andon.ecosystems.manifests import strings, table
+from andon.ecosystems.manifests import crate_tables, lookup, strings, table
 from andon.ecosystems.node import Node
 from andon.ecosystems.projects import find_projects
 from andon.ecosystems.python import Python
@@ -76,15 +75,10 @@ def _cargo(project: Cargo) -> _Members:
         manifest = project.files.data(join(folder, "Cargo.toml"))
         name = str(table(manifest, "package").get("name") or folder)
         check = Check(f"cargo test -p {shlex.quote(name)} --no-fail-fast", cwd=project.folder)
-        yield (
-            folder,
-            Component(name, tuple(_crates(manifest, table(workspace, "dependencies"))), checks={"test": check}),
+        # A dependency may be renamed, in its own entry or in the workspace's.
+        needs = (
+            str(lookup(entry, "package") or lookup(workspace, "dependencies", crate, "package") or crate)
+            for crates in crate_tables(manifest)
+            for crate, entry in crates.items()
         )
-
-
-def _crates(manifest: dict[str, Any], shared: dict[str, Any]) -> Iterator[str]:
-    """A dependency may be renamed, in its own entry or in the workspace's."""
-    for section in (manifest, *table(manifest, "target").values()):
-        for kind in ("dependencies", "dev-dependencies", "build-dependencies"):
-            for name, entry in table(section, kind).items():
-                yield str(table(entry).get("package") or table(shared, name).get("package") or name)
+        yield folder, Component(name, tuple(needs), checks={"test": check})

@@ -48,7 +48,7 @@ class Yarn(Node):
         locked = [each for entry in entries for each in re.findall(r'resolution: "(.[^@"\n]*+)@(npm:[^"\n]++)"', entry)]
         if loader:
             return all(f'["{name}", "{version}"]' in loader for name, version in locked)
-        installed = re.findall(r'^"(.+?@npm:[^#"]+)":', state, re.M)
+        installed = re.findall(r'^"(.[^@\n]*+@npm:[^#"]++)":', state, re.M)
         return all(f'"{each}"' in self.lock_text for each in installed) and super().is_installed()
 
     def witnesses(self) -> list[Path]:

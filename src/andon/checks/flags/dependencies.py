@@ -7,7 +7,16 @@ from typing import Any
 
 from andon.checks.flags import paths
 from andon.checks.flags.file import File
-from andon.ecosystems.manifests import as_text, canonical, lookup, parse, requirement_lines, strings, table
+from andon.ecosystems.manifests import (
+    as_text,
+    canonical,
+    crate_tables,
+    lookup,
+    parse,
+    requirement_lines,
+    strings,
+    table,
+)
 
 Lister = Callable[[str], Iterable[str]]
 
@@ -100,11 +109,8 @@ def _package_lock(text: str) -> Iterator[str]:
 
 def _cargo_toml(text: str) -> Iterator[str]:
     data = parse("Cargo.toml", text)
-    for owner in [data, table(data, "workspace"), *table(data, "target").values()]:
-        for key in ("dependencies", "dev-dependencies", "build-dependencies"):
-            yield from _with_origin(table(owner, key))
-    for patches in table(data, "patch").values():
-        yield from _with_origin(table(patches))
+    for crates in [*crate_tables(data), table(data, "workspace", "dependencies"), *table(data, "patch").values()]:
+        yield from _with_origin(table(crates))
 
 
 def _matches(pattern: str) -> Lister:

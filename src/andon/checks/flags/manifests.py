@@ -20,7 +20,7 @@ _CHECK_KEYS = {
     "Pipfile": "scripts.*",
     "setup.cfg": "",
 }
-_SETUP_CFG_SECTIONS = ("tool:pytest", "flake8", "mypy", "coverage:", "isort", "pylint", "tox:", "testenv", "aliases")
+_SETUP_CFG_SECTIONS = re.compile("DEFAULT|tool:pytest|flake8|mypy|coverage:|isort|pylint|tox:|testenv|aliases")
 # vitest's settings, up to the line that is indented no deeper.
 _VITEST = re.compile(r"(?m)^([ \t]*+).*?\btest['\"]?[ \t]*+:.*+(?:\n(?:\1[ \t].*+|$))*+")
 
@@ -49,7 +49,7 @@ def changed_check_keys(file: File) -> list[str]:
 
 def _check_keys(name: str, manifest: dict[str, Any]) -> dict[str, Any]:
     if name == "setup.cfg":
-        return {section: keys for section, keys in manifest.items() if section.startswith(_SETUP_CFG_SECTIONS)}
+        return {section: keys for section, keys in manifest.items() if _SETUP_CFG_SECTIONS.match(section)}
     found: dict[str, Any] = {}
     for key in _CHECK_KEYS[name].split():
         if key.endswith(".*"):
