@@ -47,7 +47,7 @@ def _obey() -> int:
         args.print_help()
         return 0
 
-    _import_msgspec_alone()
+    _import_the_events()
     from andon.cli.terminal import fail
     from andon.core.errors import AndonError
 
@@ -72,9 +72,12 @@ def _obey() -> int:
     return code
 
 
-def _import_msgspec_alone() -> None:
-    """It needs no typing_extensions, yet imports it if it is installed, which costs a tenth of `status`."""
+def _import_the_events() -> None:
+    """Every command needs them. Deep in a chain of imports, Python would map and unmap its stack at each call.
+
+    msgspec needs no typing_extensions, yet imports it if it is installed, which costs a tenth of `status`.
+    """
     if "typing_extensions" not in sys.modules:
         sys.modules["typing_extensions"] = None  # type: ignore[assignment]
-        importlib.import_module("msgspec")
+        importlib.import_module("andon.core.events")
         del sys.modules["typing_extensions"]

@@ -163,7 +163,7 @@ class Document(Struct):
         return None if is_null(node) else next(values, node.value)
 
     def _struct(self, node: yaml.MappingNode, shape: types.StructType, place: Place) -> object:
-        fields, values = _fields(shape.cls), dict[str, object]()
+        fields, values = _fields(shape), dict[str, object]()
         for name, (key, value) in self.pairs(node, place).items():
             if not (field := fields.get(name)):
                 if self.tolerant:
@@ -231,11 +231,14 @@ def _refuse_excess(content: bytes, name: str) -> None:
 
 
 _describe = cache(types.type_info)
+_FIELDS: dict[type, dict[str, types.Field]] = {}
 
 
-@cache
-def _fields(struct: type) -> dict[str, types.Field]:
-    return {plain(field.encode_name): field for field in cast(types.StructType, _describe(struct)).fields}
+def _fields(shape: types.StructType) -> dict[str, types.Field]:
+    """From the description at hand: making one anew is slow, and a description cannot be a cache's key."""
+    if shape.cls not in _FIELDS:
+        _FIELDS[shape.cls] = {plain(field.encode_name): field for field in shape.fields}
+    return _FIELDS[shape.cls]
 
 
 def _line(mark: Any) -> int:
