@@ -3,23 +3,22 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cache
+
+from msgspec import Struct
 
 from andon.api.session import Session
 from andon.core.stats import Fact, Tally, Wait, Waits, tally_by, waits_by
 from andon.core.wave import Waited
 
 
-@dataclass(frozen=True)
-class Stats:
+class Stats(Struct, frozen=True):
     total: Tally
     by: dict[str, dict[str, Tally]]
     """Under `step`, `day`, `week` and `ticket`."""
 
 
-@dataclass(frozen=True)
-class WaitsReport:
+class WaitsReport(Struct, frozen=True):
     days: dict[str, tuple[Waits, Tally]]
     """Each day's waits, beside the work done that day."""
     waves: dict[str, Waits]

@@ -3,9 +3,8 @@
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from andon.core.flow import GATE
 from andon.core.frames import Attempt
@@ -39,15 +38,14 @@ class Fact(Struct, frozen=True, omit_defaults=True, gc=False):
     """These two are of the whole run, and stand with its start."""
 
 
-@dataclass
-class Tally:
-    tickets: set[Pick] = field(default_factory=set)
+class Tally(Struct):
+    tickets: set[Pick] = set()
     landed: int = 0
     calls: int = 0
     fixes: int = 0
     stops: Counter[str] = field(default_factory=Counter)
     seconds: float = 0
-    usage: Usage = field(default_factory=Usage)
+    usage: Usage = _NOTHING
 
     @classmethod
     def of(cls, facts: Sequence[Fact]) -> "Tally":
@@ -95,8 +93,7 @@ def tally_by(facts: Iterable[Fact], key: Callable[[Fact], str]) -> dict[str, Tal
     return {name: Tally.of(group) for name, group in groups.items() if name}
 
 
-@dataclass(frozen=True)
-class Wait:
+class Wait(Struct, frozen=True):
     wave: str
     ended_at: float
     event: Waited
@@ -106,11 +103,10 @@ class Wait:
         return self.ended_at - self.event.seconds
 
 
-@dataclass
-class Waits:
+class Waits(Struct):
     """Those of one day, or of one wave."""
 
-    each: list[Wait] = field(default_factory=list)
+    each: list[Wait] = []
 
     def seconds(self, cause: str) -> float:
         return sum(wait.event.seconds for wait in self.each if wait.event.cause == cause)
