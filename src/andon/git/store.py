@@ -71,6 +71,7 @@ class Store:
         edits = Dialogue(self.git, "diff-tree", "--stdin", "-r", "-t", "-z", "--no-renames")
         self._is_partial = any(objects.glob("pack/*.promisor"))
         self._diffs: dict[str, Dialogue] = {}
+        self._last_patch: tuple[tuple[str, str, str], Patch] | None = None
         # Each step of a ticket asks about the same two trees.
         self._raw_edits = lru_cache(64)(lambda old, new: b"".join(_compare(edits, old, new)))
 
@@ -133,7 +134,10 @@ class Store:
 
     def patch(self, old: str, new: str, prefix: str = "") -> Patch:
         """As much of `diff` as can be read. Whoever shows it must tell of what is left out."""
-        return abridged(self._diff_lines(old, new, prefix), prefix)
+        # A change's flags and its lines are asked for one after the other.
+        if (last := self._last_patch) is None or last[0] != (old, new, prefix):
+            last = self._last_patch = (old, new, prefix), abridged(self._diff_lines(old, new, prefix), prefix)
+        return last[1]
 
     def _diff_lines(self, old: str, new: str, prefix: str) -> Iterator[bytes]:
         sides = (f"--src-prefix=a/{prefix}", f"--dst-prefix=b/{prefix}")
