@@ -1,5 +1,5 @@
+import gc
 import os
-import re
 
 import pytest
 from hypothesis import settings
@@ -12,14 +12,8 @@ settings.load_profile("andon")
 # Tests that call the API must not send notices to whoever runs them.
 os.environ["ANDON_SETTINGS"] = os.devnull
 os.environ["GOCACHE"] = str(GO_CACHE)
-
-# Mostly a case that the rest has too, in one more setting or with one more tool. CI has no time for them.
-THOROUGH = re.compile(
-    r"environment/.*\[(.*-)?(no-overlays|none)[\]-]|environment/test_users_python"
-    r"|agents/test_(conformance|other_logins).*(hangs|rate_limit|usage_limit|login|server|subscr).*\[(opencode|gemini)"
-    r"|test_pnpm_workspace.*\[False|test_django|test_random_nights.*\[[23]"
-    r"|test_pytest_names_are_the_same.*\[(-r|-p|--)"
-)
+# Collecting the tests makes many objects that stay, and looking for garbage among them would be much of its time.
+gc.set_threshold(50_000)
 
 
 @pytest.fixture
@@ -36,7 +30,9 @@ def warm_andon(request):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "p" in item.fixturenames:
+        if {"p", "projects"} & {*item.fixturenames}:
             item.add_marker("end_to_end")
-        if THOROUGH.search(item.nodeid):
-            item.add_marker("thorough")
+
+
+def pytest_collection_finish():
+    gc.freeze()

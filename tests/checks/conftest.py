@@ -1,11 +1,8 @@
-import os
 import subprocess
-import sys
-from pathlib import Path
 from textwrap import dedent
 
 import pytest
-from support.tools import need
+from support.tools import runners_variables
 
 from andon.checks.reading import read_output
 
@@ -14,11 +11,12 @@ class Project:
     """A tiny project on which a real runner is started."""
 
     def __init__(self, root):
-        self.root, self.output = root, ""
-        self.path = [str(Path(sys.executable).parent)]
+        self.root, self.output, self.programs = root, "", []
+        self.needs()
 
     def needs(self, *programs):
-        self.path += [str(need(program).parent) for program in programs]
+        self.programs += programs
+        self.env = runners_variables(*self.programs)
         return self
 
     def write(self, files):
@@ -28,12 +26,8 @@ class Project:
         return self
 
     def check(self, command, junit=None):
-        env = {name: value for name, value in os.environ.items() if not name.startswith(("PYTEST_", "CARGO_TARGET"))}
-        env |= {"PATH": os.pathsep.join([*self.path, env["PATH"]]), "PYTHONDONTWRITEBYTECODE": "1"}
-        env |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "GOPROXY": "off", "CARGO_NET_OFFLINE": "true"}
-        env |= {"npm_config_update_notifier": "false"}
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        done = subprocess.run(command, shell=True, cwd=self.root, env=env, **streams)
+        done = subprocess.run(command, shell=True, cwd=self.root, env=self.env, **streams)
         self.output = done.stdout.decode()
         print(self.output)
         reports = [(self.root / junit).read_bytes()] if junit else []

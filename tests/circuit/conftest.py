@@ -67,7 +67,7 @@ class Monorepo:
             "reviewer": APPROVE,
         }
         own = COMPONENTS | {folder: COMPONENTS.get(folder, {}) | each for folder, each in (components or {}).items()}
-        settings = {"components": own, "env": {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}, **(config or {})}
+        settings = {"components": own, **(config or {})}
         self.p.configure(check, config=settings, **usual | roles)
 
     def run(self, *components, exit=3):

@@ -122,10 +122,10 @@ def check_replay(line):
         assert unfolded(copy, {}) == unfolded(fold, {}), "the replay differs"
 
 
-@pytest.mark.parametrize("part", [0, *(pytest.param(part, marks=pytest.mark.slow) for part in (1, 2, 3))])
-def test_random_nights_hold_the_invariants_and_end_in_a_way_forward(part):
+@pytest.mark.parametrize("seeds", [range(200), pytest.param(range(200, NIGHTS), marks=pytest.mark.slow)], ids=str)
+def test_random_nights_hold_the_invariants_and_end_in_a_way_forward(seeds):
     seen = Counter()
-    for seed in range(part, NIGHTS, 4):
+    for seed in seeds:
         try:
             line, human = night(seed)
             morning(line, human)

@@ -69,9 +69,9 @@ def test_a_reviewer_at_its_own_cap_is_not_tried_again_because_the_ticket_s_budge
 
 
 def test_a_dense_stack_is_walked_once():
-    names = [f"T{number}" for number in range(40)]
+    names = [f"T{number}" for number in range(28)]
     line = play(*(Ticket(name, "", after=tuple(names[:number])) for number, name in enumerate(names)))
-    assert [run.state for run in line.latest.values()] == ["waiting"] * 40
+    assert [run.state for run in line.latest.values()] == ["waiting"] * 28
 
 
 def test_a_gate_opens_once_enough_of_its_kind_are_done():

@@ -22,7 +22,7 @@ from andon.sandbox import open_sandbox
 from andon.sandbox.job import Job
 
 BRANCH = "andon/T1"
-USERS_SETTINGS = ("XDG_", "UV_", "PIP_", "GO", "CARGO_", "NVM_", "VIRTUAL_ENV", "CONDA_", "npm_", "COREPACK_")
+USERS_SETTINGS = ("XDG_", "UV_", "PIP_", "GO", "CARGO_", "NVM_", "VIRTUAL_ENV", "CONDA_", "npm_", "COREPACK_", "NODE_")
 
 
 @dataclass

@@ -126,6 +126,7 @@ def test_poetry_locks_and_installs_beside_the_environment_in_its_cache(any_site,
         f"[tool.poetry]\npackage-mode = false\n[[tool.poetry.source]]\nname = 'ours'\nurl = '{registry.url}/simple'\n"
     )
     any_site.write(pyproject("alpha", more=more))
+    any_site.write({"poetry.toml": "[virtualenvs.options]\nno-pip = true\n"})
     any_site.sh("poetry install")
     any_site.commit()
     any_site.says("python -c 'import alpha' && poetry run python -c 'import alpha'")

@@ -29,9 +29,9 @@ def test_a_failed_setup_points_to_its_log(site):
     assert str(log) in failure.value.remedy and "broke-42" in log.read_text()
 
 
-@pytest.mark.slow
 def test_a_failed_install_names_no_setting_that_the_user_never_wrote(site):
     site.commit({"requirements.txt": "--no-index\nnowhere\n"})
+    site.sh("python3 -m venv --without-pip .venv")
     with pytest.raises(LaunchError) as failure:
         site.run("true")
     assert "setup" not in failure.value.cause and "Correct" not in failure.value.remedy

@@ -1,6 +1,8 @@
 """The environment that the user works in comes before any that andon could install."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -23,9 +25,21 @@ def _packages(registry, tmp_path):
     (tmp_path / "pip.conf").write_text(f"[global]\nindex-url = {registry.url}/simple\n")
 
 
-def install(site, venv, packages="alpha beta undeclared"):
-    site.monkeypatch.setenv("PIP_CONFIG_FILE", str(site.folder / "pip.conf"))
-    site.sh(f"python3 -m venv {venv} && {venv}/bin/pip install {packages}")
+@pytest.fixture(scope="session")
+def install(tmp_path_factory):
+    """Makes an environment with some of the packages. Its pip is a copy, since installing one takes seconds."""
+    first = tmp_path_factory.mktemp("venv")
+    subprocess.run([sys.executable, "-m", "venv", first], check=True)
+
+    def install(site, venv):
+        site.monkeypatch.setenv("PIP_CONFIG_FILE", str(site.folder / "pip.conf"))
+        site.sh(f"python3 -m venv --without-pip {venv} && cp -Rp {first}/lib {venv}")
+        pip = site.root / venv / "bin/pip"
+        pip.write_text((first / "bin/pip").read_text().replace(str(first), str(site.root / venv)))
+        pip.chmod(0o755)
+        site.sh(f"{pip} install alpha beta undeclared")
+
+    return install
 
 
 def activate(site, prefix):
@@ -33,7 +47,7 @@ def activate(site, prefix):
     site.monkeypatch.setenv("PATH", f"{prefix}/bin{os.pathsep}{os.environ['PATH']}")
 
 
-def test_what_the_user_left_out_stays_out_and_what_landed_since_is_installed(site):
+def test_what_the_user_left_out_stays_out_and_what_landed_since_is_installed(site, install):
     site.monkeypatch.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")
     site.commit(manifest())
     site.monkeypatch.delenv("GIT_COMMITTER_DATE")
@@ -47,7 +61,7 @@ def test_what_the_user_left_out_stays_out_and_what_landed_since_is_installed(sit
     assert site.told == ["Installing the Python dependencies: your environment lacks gamma"]
 
 
-def test_an_activated_environment_is_used_with_the_tickets_code(any_site):
+def test_an_activated_environment_is_used_with_the_tickets_code(any_site, install):
     site, venv = any_site, any_site.folder / "envs/app"
     site.commit(manifest() | {"src/app.py": "print('base')"})
     install(site, venv)
@@ -62,7 +76,7 @@ def test_an_activated_environment_is_used_with_the_tickets_code(any_site):
     site.sh("! python -c 'import gamma'")
 
 
-def test_the_projects_own_environment_comes_before_an_activated_one(site):
+def test_the_projects_own_environment_comes_before_an_activated_one(site, install):
     site.commit(manifest())
     install(site, ".venv")
     site.sh(f"python3 -m venv --without-pip {site.folder}/other")

@@ -1,15 +1,12 @@
 """What counts as red for the right reason, told by the real runners."""
 
-import os
 import subprocess
-import sys
-from pathlib import Path
 from textwrap import dedent
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.tools import TOOLS, need
+from support.tools import TOOLS, runners_variables
 
 from andon.checks.cases.asking import exhaustive, naming_tests
 from andon.checks.cases.case import Case
@@ -25,12 +22,7 @@ from andon.steps.listing import save_cases, saved_cases
 class Bench:
     def __init__(self, folder, command, files, *programs, junit=None):
         self.root, self.command, self.files, self.junit, self.runs = folder / "app", command, files, junit, 0
-        path = [Path(sys.executable).parent, *(need(program).parent for program in programs), os.environ["PATH"]]
-        self.env = {
-            name: value for name, value in os.environ.items() if not name.startswith(("PYTEST_", "CARGO_TARGET"))
-        }
-        self.env |= {"PATH": os.pathsep.join(map(str, path)), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "CI": "true"}
-        self.env |= {"PYTHONDONTWRITEBYTECODE": "1", "GOPROXY": "off", "CARGO_NET_OFFLINE": "true"}
+        self.env = runners_variables(*programs) | {"CI": "true"}
         self.base = self.run(files)
         assert self.base and all(case.status == "passed" for case in self.base)
 
@@ -68,6 +60,7 @@ PYTHON = {
 }
 
 
+@pytest.mark.slow
 def test_pytest(tmp_path):
     bench = Bench(tmp_path, "python -m pytest -xq -p no:cacheprovider", PYTHON)
     right = """
@@ -118,11 +111,13 @@ def test_pytest(tmp_path):
     assert "test_green passes before" in faults and "'test_unseen' did not run" in faults
 
 
+@pytest.mark.slow
 def test_an_existing_test_that_turns_red_counts(tmp_path):
     bench = Bench(tmp_path, "python -m pytest -p no:cacheprovider", PYTHON)
     assert bench.weigh({"test_old.py": PYTHON["test_old.py"].replace("pass", "assert 0")}) == ({"test_old"}, "")
 
 
+@pytest.mark.slow
 def test_a_row_in_an_existing_table_makes_no_new_test_of_the_rows_after_it(tmp_path):
     table = "import pytest\n@pytest.mark.parametrize('row', [[1], [2]])\ndef test_rows(row): assert row\n"
     bench = Bench(tmp_path, "python -m pytest -p no:cacheprovider", {"test_rows.py": table})

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -21,3 +22,18 @@ def need(program):
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is missing; scripts/test installs it")
     return Path(found)
+
+
+def runners_variables(*programs):
+    """For a real test runner outside the sandbox: offline, and with nothing of this pytest's."""
+    # Node would read the extra certificates at every start, which triples its cost.
+    left_out = ("PYTEST_", "CARGO_TARGET", "NODE_EXTRA_CA_CERTS")
+    path = [Path(sys.executable).parent, *(need(program).parent for program in programs), os.environ["PATH"]]
+    return {name: value for name, value in os.environ.items() if not name.startswith(left_out)} | {
+        "PATH": os.pathsep.join(map(str, path)),
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+        "GOPROXY": "off",
+        "CARGO_NET_OFFLINE": "true",
+        "npm_config_update_notifier": "false",
+    }
