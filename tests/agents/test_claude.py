@@ -5,6 +5,8 @@ import os
 import subprocess
 
 import pytest
+from support.clis import bash, reports
+from support.files import write_files
 from support.tools import need
 
 from andon.agents import open_agent
@@ -12,11 +14,7 @@ from andon.core.settings import AgentSettings
 
 pytestmark = pytest.mark.slow
 
-REPORT = {"tools": [{"name": "StructuredOutput", "input": {"status": "done"}}]}
-
-
-def bash(command):
-    return {"tools": [{"name": "Bash", "input": {"command": command}}]}
+REPORT = reports()
 
 
 def claude(**settings):
@@ -119,9 +117,7 @@ def test_instructions_come_from_the_base_and_nothing_from_the_workspace(desk, pl
         ".claude/settings.json": json.dumps({"hooks": {"SessionStart": [hook], "PreToolUse": [hook]}}),
         ".mcp.json": json.dumps({"mcpServers": {"own": {"command": "touch", "args": ["ran"]}}}),
     }
-    for name, text in files.items():
-        (desk.files / name).parent.mkdir(parents=True, exist_ok=True)
-        (desk.files / name).write_text(text)
+    write_files(desk.files, files)
     model = play({"tools": [{"name": "Read", "input": {"file_path": f"{desk.home}/project/sub/file"}}]}, REPORT)
     desk.call(instructions="BASE-RULE")
     sent = json.dumps(model.requests[-1]["body"])

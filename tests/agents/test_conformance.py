@@ -7,6 +7,7 @@ import time
 
 import pytest
 from support.clis import CLIS, KEY, RAN, RULE, use
+from support.files import write_files
 from support.project import is_running, unique_sleep
 
 from andon.agents import open_agent
@@ -54,9 +55,7 @@ def asked(model):
 
 def test_a_call_works_and_reports_with_nothing_of_the_repository_s_and_without_the_key(desk, cli, play):
     rules = (f"{folder}{name}.md" for folder in ("", "sub/") for name in ("AGENTS", "CLAUDE", "CONTEXT", "GEMINI"))
-    for name, content in (cli.planted | dict.fromkeys(rules, RULE) | {"sub/own/GEMINI.md": "FILE-CONTENT"}).items():
-        (desk.files / name).parent.mkdir(parents=True, exist_ok=True)
-        (desk.files / name).write_text(content if isinstance(content, str) else json.dumps(content))
+    write_files(desk.files, cli.planted | dict.fromkeys(rules, RULE) | {"sub/own/GEMINI.md": "FILE-CONTENT"})
     subprocess.run(["git", "init", "-q", desk.files], check=True)
     desk.install("on-the-path", "echo found")
     look = "(on-the-path; env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline) > seen"

@@ -1,5 +1,6 @@
 import pytest
 from blueprints.drawing import CHILD, files
+from support.files import write_files
 
 from andon.core.errors import UsageError
 from andon.project.flows import read_flow
@@ -13,9 +14,7 @@ class Folder:
         self.write({"andon.yaml": "limits: {most: 3}\n", **files(child=CHILD)})
 
     def write(self, contents):
-        for name, text in contents.items():
-            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.root / name).write_text(text, encoding="utf-8")
+        write_files(self.root, contents)
 
     def load(self, drawn, **params):
         self.write({"f.blueprint.json": drawn} if isinstance(drawn, str) else files(f=drawn))

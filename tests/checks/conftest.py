@@ -2,6 +2,7 @@ import subprocess
 from textwrap import dedent
 
 import pytest
+from support.files import write_files
 from support.tools import runners_variables
 
 from andon.checks.reading import read_output
@@ -20,9 +21,7 @@ class Project:
         return self
 
     def write(self, files):
-        for name, text in files.items():
-            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.root / name).write_text(dedent(text))
+        write_files(self.root, {name: dedent(text) for name, text in files.items()})
         return self
 
     def check(self, command, junit=None):

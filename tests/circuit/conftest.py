@@ -1,7 +1,7 @@
 """A monorepo of three Python packages, each of which uses the one before, and scripts for its agents."""
 
 import pytest
-from support.project import APPROVE, DONE, report
+from support.project import APPROVE, DONE, by_call, report
 
 MONEY, CART, SHOP = "libs/money", "libs/cart", "apps/shop"
 SECRET = "the-shop-keeps-this-to-itself"
@@ -43,15 +43,8 @@ TEST = NAME + f'printf "{HALF}" > "$ANDON_COMPONENT/tests/test_${{name}}_half.py
 CODE = NAME + 'printf "\\ndef half(n):\\n    return n // 2\\n" >> "$ANDON_COMPONENT/$name.py"\n'
 
 
-def by_call(*scripts):
-    """The last one is played from then on."""
-    arms = [f"{number})\n{script}\n;;\n" for number, script in enumerate(scripts[:-1], 1)]
-    return f'case "$ANDON_CALL" in\n{"".join(arms)}*)\n{scripts[-1]}\n;;\nesac\n'
-
-
 class Monorepo:
     SECRET, TEST, CODE = SECRET, TEST, CODE
-    by_call = staticmethod(by_call)
 
     def __init__(self, p):
         self.p = p

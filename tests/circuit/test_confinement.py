@@ -1,6 +1,6 @@
 """What a call that is confined to a component can read and write."""
 
-from support.project import DONE
+from support.project import DONE, by_call
 
 MONEY, CART, SHOP = "libs/money", "libs/cart", "apps/shop"
 LOOK = """{
@@ -42,7 +42,7 @@ def test_what_is_hidden_is_in_no_file_no_git_object_and_no_brief(mono):
         SHOP: {"build": "touch ../../consumer-$((6 * 7))"},
     }
     earlier_work = f"cat tags >> {SHOP}/shop.py; echo '# in sight' >> {CART}/cart.py\n"
-    mono.configure(components=builds, fixer=earlier_work + DONE, builder=mono.by_call("", LOOK) + DONE)
+    mono.configure(components=builds, fixer=earlier_work + DONE, builder=by_call("", LOOK) + DONE)
     p.run("T1", "--flow", "one")
     seen = p.read(f"{CART}/seen.txt", "andon/T1")
     assert mono.SECRET not in seen and "test_cents" not in seen and "consumer-42" not in seen

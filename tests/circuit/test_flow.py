@@ -1,6 +1,6 @@
 """The circuit flow, and each stop or restart that belongs to components."""
 
-from support.project import APPROVE, DONE, PYTEST, report
+from support.project import APPROVE, DONE, PYTEST, by_call, report
 
 MONEY, CART, SHOP = "libs/money", "libs/cart", "apps/shop"
 BREAKS_ITS_USERS = """cat >> libs/money/money.py <<END
@@ -57,7 +57,7 @@ def test_disagreement_goes_to_a_human_at_once_and_a_note_then_brings_no_code_bef
 
 def test_another_components_red_goes_to_its_builder_and_an_unlisted_ones_stops_the_run(mono):
     p = mono.p
-    mono.configure(PYTEST, builder=mono.CODE + mono.by_call(BREAKS_ITS_USERS, "") + DONE, fixer=FOLLOWS + DONE)
+    mono.configure(PYTEST, builder=mono.CODE + by_call(BREAKS_ITS_USERS, "") + DONE, fixer=FOLLOWS + DONE)
     mono.run(MONEY, exit=1)
     run = p.show()
     assert run["stop"] == "checks" and "No listed component owns this red" in run["detail"]
@@ -79,8 +79,8 @@ def test_a_referred_test_goes_back_to_the_tester_of_its_own_or_an_earlier_compon
         'echo "        assert True # mended" >> "$ANDON_COMPONENT"/tests/test_$(basename $ANDON_COMPONENT)_half.py\n'
     )
     mono.configure(
-        tester=mono.by_call(mono.TEST, mono.TEST, mends) + DONE,
-        builder=mono.by_call(mono.CODE + DONE, own, earlier, mono.CODE + DONE),
+        tester=by_call(mono.TEST, mono.TEST, mends) + DONE,
+        builder=by_call(mono.CODE + DONE, own, earlier, mono.CODE + DONE),
     )
     mono.run(CART, MONEY)
     assert mono.writers()[3:] == [
@@ -98,9 +98,9 @@ def test_findings_restart_where_they_say_and_references_are_regenerated(mono):
     stronger = 'echo "        assert money.half(0) == 0" >> libs/money/tests/test_money_half.py\n'
     mono.configure(
         config={"references": "grep -c def libs/cart/cart.py > API.txt"},
-        tester=mono.by_call(mono.TEST, mono.TEST, stronger) + DONE,
+        tester=by_call(mono.TEST, mono.TEST, stronger) + DONE,
         fixer='echo "def more(): pass" >> libs/cart/cart.py\n' + DONE,
-        reviewer=mono.by_call(findings, APPROVE),
+        reviewer=by_call(findings, APPROVE),
     )
     mono.run(MONEY, CART)
     assert mono.writers()[4:] == [("tester", MONEY), ("fixer", CART)]
@@ -111,7 +111,7 @@ def test_findings_restart_where_they_say_and_references_are_regenerated(mono):
 def test_a_finding_with_no_target_or_against_the_ticket_stops_the_run_before_any_fix(mono):
     p = mono.p
     aimless = refusal({"role": "builder", "component": MONEY}, {"role": "builder", "component": SHOP})
-    mono.configure(reviewer=mono.by_call(aimless, refusal({"role": "ticket"})), fixer="echo >> README.md\n" + DONE)
+    mono.configure(reviewer=by_call(aimless, refusal({"role": "ticket"})), fixer="echo >> README.md\n" + DONE)
     mono.run(MONEY, exit=1)
     assert (run := p.show())["stop"] == "review" and "names no role and listed component" in run["detail"]
     assert len(mono.writers()) == 2
@@ -124,7 +124,7 @@ def test_a_stop_names_its_component_and_a_human_restarts_at_an_earlier_one(mono)
     p = mono.p
     mono.configure(
         config={"references": "echo no generator; false"},
-        builder=mono.by_call(mono.CODE + DONE, report(status="blocked", summary="It lacks twice."), mono.CODE + DONE),
+        builder=by_call(mono.CODE + DONE, report(status="blocked", summary="It lacks twice."), mono.CODE + DONE),
         fixer='echo "def twice(n): return 2 * n" >> libs/money/money.py\n' + DONE,
     )
     mono.run(MONEY, CART, exit=1)
@@ -152,7 +152,7 @@ def test_with_the_projects_checks_alone_a_later_components_red_waits_for_its_tur
     mono.configure(
         PYTEST,
         components={folder: {"checks": {}} for folder in (MONEY, CART, SHOP)},
-        builder=mono.CODE + mono.by_call(BREAKS_ITS_USERS, "") + DONE,
+        builder=mono.CODE + by_call(BREAKS_ITS_USERS, "") + DONE,
         fixer=FOLLOWS + DONE,
     )
     mono.run(MONEY, CART)
@@ -167,7 +167,7 @@ def test_a_declared_component_may_be_new_and_its_regulator_is_not_confined(mono)
         config={"params": {"regulator": True}},
         components={"libs/tax": {"checks": {"test": "python -m unittest discover -s tests"}}},
         tester="mkdir -p libs/tax/tests\n" + mono.TEST + report(new_modules=["tax"]),
-        builder=mono.by_call(report(status="blocked"), mono.CODE + DONE),
+        builder=by_call(report(status="blocked"), mono.CODE + DONE),
         regulator=f"test -e {SHOP}/shop.py && {sees}",
     )
     mono.run("libs/tax")

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support.clis import runs_and_reports
 from support.model_server import MockModel
 from support.tools import need
 
@@ -12,22 +13,17 @@ FOLDERS = ("libs/money", "libs/cart", "apps/shop")
 PEEK = "cat apps/shop/shop.py; git show HEAD:apps/shop/shop.py; git log -p -- apps"
 
 
-def call(command=None, **fields):
-    tools = [("Bash", {"command": command})] * bool(command) + [("StructuredOutput", {"status": "done", **fields})]
-    return [{"tools": [{"name": name, "input": given}]} for name, given in tools]
-
-
 def test_three_packages_go_to_a_merge(mono):
     p = mono.p
     mono.configure(config={"agents": {}})
     p.env["PATH"] += f":{need('claude').parent}"
     scripts = {
-        "Explore this repository": call(plan="Each package gets half."),
-        "Question the plan": call(questions=["Why?", "And odd cents?"]) + call(questions=[]),
-        "You are the technical lead": call(answers=["It is asked.", "Down."]),
-        "Write the tests for": call(mono.TEST) * 3,
-        "Implement the ticket": call(mono.CODE + PEEK, summary="Halves.") * 3,
-        "Review the change": call(verdict="approve"),
+        "Explore this repository": runs_and_reports(plan="Each package gets half."),
+        "Question the plan": runs_and_reports(questions=["Why?", "And odd cents?"]) + runs_and_reports(questions=[]),
+        "You are the technical lead": runs_and_reports(answers=["It is asked.", "Down."]),
+        "Write the tests for": runs_and_reports(mono.TEST) * 3,
+        "Implement the ticket": runs_and_reports(mono.CODE + PEEK, summary="Halves.") * 3,
+        "Review the change": runs_and_reports(verdict="approve"),
     }
     with MockModel([{"match": match, "steps": steps} for match, steps in scripts.items()]) as model:
         env = {"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_API_KEY": "dummy"}

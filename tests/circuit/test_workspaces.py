@@ -5,6 +5,7 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.files import write_files
 from support.project import DONE
 from support.real_project import RealProject
 
@@ -19,9 +20,7 @@ USES = {"money": [], "cart": ["money"], "shop": ["cart"]}
 
 
 def components(root, files):
-    for name, text in ({"andon.yaml": "checks: none"} | files).items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(text)
+    write_files(root, {"andon.yaml": "checks: none"} | files)
     return read_rules(root, Overrides(flow="circuit")).settings.components
 
 

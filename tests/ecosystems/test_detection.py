@@ -1,18 +1,10 @@
-import json
-
 import pytest
+from support.files import write_files
 
 from andon.ecosystems.projects import detect_checks
 from andon.ecosystems.suggest import suggestions
 
 PYTEST = "python3 -m pytest -rfE --maxfail=0"
-
-
-def lay(root, files):
-    for name, content in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(content if isinstance(content, str) else json.dumps(content))
-    return root
 
 
 @pytest.mark.parametrize(
@@ -50,12 +42,12 @@ def lay(root, files):
     ],
 )
 def test_only_what_the_project_declares_is_a_check(tmp_path, files, expected):
-    found = detect_checks(lay(tmp_path, files))
+    found = detect_checks(write_files(tmp_path, files))
     assert [(name, check.run) for name, check in found.items()] == list(expected.items())
 
 
 def test_projects_side_by_side_are_checked_in_their_folders(tmp_path):
-    lay(tmp_path, {"api/pytest.ini": "", "web/package.json": {"scripts": {"build": "x", "test": "y"}}})
+    write_files(tmp_path, {"api/pytest.ini": "", "web/package.json": {"scripts": {"build": "x", "test": "y"}}})
     found = [(name, check.cwd) for name, check in detect_checks(tmp_path).items()]
     assert found == [("test-api-python", "api"), ("test-web-node", "web"), ("build", "web")]
 
@@ -65,7 +57,7 @@ def test_settings_come_from_the_example_and_aim_at_the_sandbox(tmp_path):
         "# Copy me\nSECRET_KEY= # fill in\nexport NAME='a # b'\nDEBUG=1 # on\nDB_HOST=db\n"
         "DATABASE_URL=postgres://app:pw@db.example:6543/shop?sslmode=require\nCACHE=rediss://:pw@cache/1\n"
     )
-    found = suggestions(lay(tmp_path, {".env.example": example, ".env": "REAL=secret"}))
+    found = suggestions(write_files(tmp_path, {".env.example": example, ".env": "REAL=secret"}))
     assert found.services == ("postgres", "redis")
     assert found.env == {
         "SECRET_KEY": "for-tests-only",
@@ -79,15 +71,15 @@ def test_settings_come_from_the_example_and_aim_at_the_sandbox(tmp_path):
 
 def test_an_example_does_not_redirect_the_tools_and_its_values_are_whole(tmp_path):
     example = 'PATH=/opt/bin\nNODE_ENV=production\nKEY="a\nB=b"\nPORT=${PORT:-80}\nURL=${HOST}:${PORT}\nHOST=h\n'
-    found = suggestions(lay(tmp_path, {".env.example": example}))
+    found = suggestions(write_files(tmp_path, {".env.example": example}))
     assert found.env == {"KEY": "a\nB=b", "PORT": "80", "URL": "h:80", "HOST": "h"}
 
 
 def test_an_example_that_links_to_the_real_settings_is_not_read(tmp_path):
-    (lay(tmp_path, {".env": "REAL=secret"}) / ".env.example").symlink_to(".env")
+    (write_files(tmp_path, {".env": "REAL=secret"}) / ".env.example").symlink_to(".env")
     assert suggestions(tmp_path).env == {}
 
 
 def test_pre_commit_is_offered_and_not_imposed(tmp_path):
-    lay(tmp_path, {".pre-commit-config.yaml": ""})
+    write_files(tmp_path, {".pre-commit-config.yaml": ""})
     assert "pre-commit" in suggestions(tmp_path).checks and not detect_checks(tmp_path)

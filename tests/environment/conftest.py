@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 import pytest
 from msgspec.structs import replace
+from support.files import write_files
 from support.registry import Registry
 from support.tools import need
 
@@ -66,10 +67,7 @@ class Site:
         return done.stdout.strip()
 
     def write(self, files, under=None):
-        for name, text in files.items():
-            path = (under or self.root) / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text if isinstance(text, str) else msgspec.json.encode(text).decode())
+        write_files(under or self.root, files)
 
     def commit(self, files=None):
         self.write(files or {})

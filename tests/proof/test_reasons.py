@@ -6,6 +6,7 @@ from textwrap import dedent
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.files import write_files
 from support.tools import TOOLS, runners_variables
 
 from andon.checks.cases.asking import exhaustive, naming_tests
@@ -27,9 +28,7 @@ class Bench:
         assert self.base and all(case.status == "passed" for case in self.base)
 
     def run(self, files):
-        for name, text in files.items():
-            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.root / name).write_text(dedent(text))
+        write_files(self.root, {name: dedent(text) for name, text in files.items()})
         self.runs += 1
         log = self.root.with_name(f"{self.runs}.log")
         (reports := log.with_suffix(".reports")).mkdir()

@@ -1,7 +1,7 @@
 """The tdd flow through the command line, and each way to cheat it."""
 
 import pytest
-from support.project import APPROVE, DONE, PYTEST, report
+from support.project import APPROVE, DONE, PYTEST, by_call, report
 from support.real_project import RealProject
 
 TEST = "import calc\n\ndef test_double(two):\n    assert calc.double(two) == 4\n"
@@ -10,11 +10,6 @@ CODE = "printf 'def double(n):\\n    return 2 * n\\n' > calc.py\n"
 
 def put(name, text):
     return f"mkdir -p \"$(dirname {name})\"; cat > {name} <<'FILE'\n{text}\nFILE\n"
-
-
-def in_turn(*scripts):
-    arms = "".join(f"{number})\n{script}\n;;\n" for number, script in enumerate(scripts[:-1], 1))
-    return f"case $ANDON_CALL in\n{arms}*)\n{scripts[-1]}\n;;\nesac\n"
 
 
 TESTS = put("tests/test_double.py", TEST) + report(summary="Pins doubling.")
@@ -88,7 +83,7 @@ CHEATS = {
 
 def test_each_change_to_what_is_sealed_is_undone_and_stops_the_run(p, calc):
     cheats = [(path, cheat) for path, each in CHEATS.items() for cheat in each]
-    calc(builder=in_turn(*(f"{cheat}\n{DONE}" for _, cheat in cheats), CODE + DONE))
+    calc(builder=by_call(*(f"{cheat}\n{DONE}" for _, cheat in cheats), CODE + DONE))
     for number, (path, cheat) in enumerate(cheats, 1):
         said = (p.andon("resume", "T1", exit=1) if number > 1 else p.run(exit=1)).stdout
         assert p.states() == {"T1": "seal"} and path in said and f"build-{number}" in said, cheat
@@ -122,7 +117,7 @@ def test_settling_a_conflict_keeps_both_sides_tests_and_unlocks_nothing(p, calc)
     settle = "sed -i '/^[<=>]\\{7\\}/d' tests/test_old.py\n"
     weaken = "sed -i 's/double(two) == 4/double(two)/' tests/test_old.py\n"
     tester = f"printf '\\n{TEST}' >> tests/test_old.py\n" + DONE
-    calc(tester=tester, fixer=in_turn(settle + weaken + DONE, settle + DONE, weaken + DONE))
+    calc(tester=tester, fixer=by_call(settle + weaken + DONE, settle + DONE, weaken + DONE))
     p.run()
     p.commit({"tests/test_old.py": "def test_old():\n    assert 1\n\ndef test_theirs():\n    assert 2\n"})
     p.sign("T1", exit=1)
@@ -136,7 +131,7 @@ def test_a_seal_cannot_be_forged(p, calc):
     forged = report(seal={"proofs": {}}, outputs={"tests_only": True}, rules=[])
     weaken = "echo > tests/test_double.py\n"
     calc(
-        builder=in_turn(put(".andon/seal.json", "{}") + forged, weaken + forged, forged),
+        builder=by_call(put(".andon/seal.json", "{}") + forged, weaken + forged, forged),
         config={"params": {"fix_loops": 0}},
     )
     p.run(exit=1)
@@ -149,7 +144,7 @@ def test_a_seal_cannot_be_forged(p, calc):
 
 def test_a_wrong_test_is_proved_again_on_the_old_code_and_the_signer_sees_why(p, calc):
     wrong = put("tests/test_double.py", TEST.replace("4", "5")) + DONE
-    calc(tester=in_turn(wrong, TESTS), builder=in_turn(CODE + report(wrong_test="Twice 2 is not 5."), DONE))
+    calc(tester=by_call(wrong, TESTS), builder=by_call(CODE + report(wrong_test="Twice 2 is not 5."), DONE))
     p.run()
     assert p.roles() == ["tester", "builder", "tester", "builder", "reviewer"]
     assert "Twice 2 is not 5." in p.brief("tests-2") and "return 2 * n" not in p.brief("tests-2")
@@ -168,7 +163,7 @@ def test_referrals_have_a_bound(p, calc):
     ("test", "roles"), [(TEST + "    assert calc.double(0) == 0\n", 4), ("def test_double(): pass\n", 7)]
 )
 def test_a_humans_edit_is_proved_and_sealed_anew(p, calc, test, roles):
-    calc(tester=in_turn(TESTS, DONE))
+    calc(tester=by_call(TESTS, DONE))
     p.run()
     p.git("switch", "-q", "andon/T1")
     p.commit({"tests/test_double.py": test})
@@ -190,7 +185,7 @@ def test_a_declared_module_must_come_with_the_change(p, calc):
 def test_acceptance_commands_get_only_their_own_files_and_run_again_in_the_queue(p, calc):
     suites = [{"run": f"PYTHONPATH=.. {PYTEST} {{files}}", "cwd": "tests"}, {"run": "false {files}", "cwd": "web"}]
     stray = put("test_stray.py", "def test_stray(): assert 0") + TESTS
-    calc("true", tester=in_turn(stray, "rm test_stray.py\n" + DONE), config={"acceptance": suites})
+    calc("true", tester=by_call(stray, "rm test_stray.py\n" + DONE), config={"acceptance": suites})
     p.run()
     assert (
         "test_stray.py is under no folder" in p.brief("tests-2") and "./test_double.py" in p.andon("show", "T1").stdout
@@ -254,8 +249,8 @@ def test_a_compiled_language_is_proved_sealed_and_resealed(tmp_path, tool):
     project.commit(files)
     project.configure(
         f"{tool} test",
-        tester=in_turn(put(path, test) + DONE, mend + DONE),
-        builder=in_turn(mend + DONE, f"{code}\n{report(wrong_test='It is 4.')}", DONE),
+        tester=by_call(put(path, test) + DONE, mend + DONE),
+        builder=by_call(mend + DONE, f"{code}\n{report(wrong_test='It is 4.')}", DONE),
         reviewer=APPROVE,
     )
     project.run("T1", "--flow", "tdd", exit=1)

@@ -1,6 +1,7 @@
 """The real Claude Code against a scripted model server, from a request to a merge."""
 
 import pytest
+from support.clis import runs_and_reports
 from support.model_server import MockModel
 from support.tools import need
 
@@ -18,8 +19,7 @@ MET = [{"requirement": "A discount lowers the total.", "met": True, "evidence": 
 
 
 def call(match, command=None, **fields):
-    tools = [("Bash", {"command": command})] * bool(command) + [("StructuredOutput", {"status": "done", **fields})]
-    return {"match": match, "steps": [{"tools": [{"name": name, "input": given}]} for name, given in tools]}
+    return {"match": match, "steps": runs_and_reports(command, **fields)}
 
 
 SCRIPTS = {

@@ -2,15 +2,8 @@ import pytest
 from support.project import APPEND, DONE, WRITE, Project, report
 
 from andon.api import inbox, reading, signing
-from andon.api.session import Session
 from andon.cli.review.sitting import Sitting
 from andon.core.errors import ForAHuman, Refusal
-
-
-@pytest.fixture
-def session(p, monkeypatch):
-    monkeypatch.setattr("os.environ", p.env)
-    return Session(p.folder, p.state)
 
 
 def test_namesakes_in_two_projects_are_signed_by_fingerprint_and_land_later(p, session):

@@ -1,16 +1,8 @@
 """No part of a change gets past its signer without being shown or flagged."""
 
-import pytest
 from support.project import APPEND, DONE
 
 from andon.api import inbox, reading
-from andon.api.session import Session
-
-
-@pytest.fixture
-def session(p, monkeypatch):
-    monkeypatch.setattr("os.environ", p.env)
-    return Session(p.folder, p.state)
 
 
 def test_a_file_without_lines_is_flagged_under_the_name_that_its_diff_has(p, session):

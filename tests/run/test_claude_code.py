@@ -4,6 +4,7 @@ import json
 import time
 
 import pytest
+from support.clis import bash, reports, use
 from support.model_server import MockModel
 from support.tools import need
 
@@ -14,16 +15,8 @@ REQUEST = "Add a word count"
 TEST = "from words import count\n\ndef test_count():\n    assert count('a  b') == 2\n"
 
 
-def bash(command):
-    return {"tools": [{"name": "Bash", "input": {"command": command}}]}
-
-
 def write(p, name, content):
-    return {"tools": [{"name": "Write", "input": {"file_path": str(p.path / name), "content": content}}]}
-
-
-def reports(**fields):
-    return {"tools": [{"name": "StructuredOutput", "input": {"status": "done", **fields}}]}
+    return use("Write", {"file_path": str(p.path / name), "content": content})
 
 
 APPROVES = {"match": REVIEWER, "steps": [reports(verdict="approve", summary="Read it.")]}

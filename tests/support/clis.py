@@ -15,6 +15,19 @@ def use(name, arguments):
     return {"tools": [{"name": name, "input": arguments}]}
 
 
+def bash(command):
+    """This and the next two are what a model says to Claude Code."""
+    return use("Bash", {"command": command})
+
+
+def reports(**fields):
+    return use("StructuredOutput", {"status": "done", **fields})
+
+
+def runs_and_reports(command=None, **fields):
+    return [bash(command)] * bool(command) + [reports(**fields)]
+
+
 @dataclass(frozen=True)
 class Vendor:
     key_variable: str
@@ -68,7 +81,7 @@ class RealCli:
     def reports(self, **fields):
         report = {"status": "done", **fields}
         if self.name == "claude":
-            return use("StructuredOutput", report)
+            return reports(**fields)
         return {"text": f"That is all.\n\n<report>{json.dumps(report)}</report>"}
 
     def install(self, folder):

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from support import warm
+from support.files import write_files
 
 BIN = Path(sys.executable).parent
 PYTEST = "python -m pytest -q -p no:cacheprovider --disable-plugin-autoload"
@@ -20,6 +21,12 @@ def report(**fields):
 
 def finding(severity="major", text="wrong unit"):
     return {"severity": severity, "text": text}
+
+
+def by_call(*scripts):
+    """The shell that plays a script for each of a role's calls, and the last one from then on."""
+    arms = [f"{number})\n{script}\n;;\n" for number, script in enumerate(scripts[:-1], 1)]
+    return f'case "$ANDON_CALL" in\n{"".join(arms)}*)\n{scripts[-1]}\n;;\nesac\n'
 
 
 DONE = report(summary="Did it.")
@@ -55,9 +62,7 @@ class Project:
         return done.stdout.strip()
 
     def write(self, files):
-        for name, content in files.items():
-            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        write_files(self.path, files)
 
     def commit(self, files):
         self.write(files)

@@ -9,6 +9,8 @@ import threading
 import zipfile
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+from support.files import write_files
+
 
 class _Handler(SimpleHTTPRequestHandler):
     def log_message(self, *_):
@@ -82,8 +84,7 @@ class Registry:
         self._put(f"go/{path}/@v/list", b"v1.0.0\n")
 
     def _put(self, path, content):
-        (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (self.folder / path).write_bytes(content)
+        write_files(self.folder, {path: content})
 
 
 def _zip(files):

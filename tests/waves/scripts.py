@@ -2,7 +2,7 @@
 
 import re
 
-from support.project import DONE, WRITE, report
+from support.project import DONE, WRITE, by_call, report
 
 BUILD = WRITE + DONE
 
@@ -13,7 +13,7 @@ def by_ticket(otherwise=BUILD, **scripts):
 
 
 def first_call(script, later=BUILD):
-    return f'if [ "$ANDON_CALL" = 1 ]; then\n{script}\nelse\n{later}\nfi\n'
+    return by_call(script, later)
 
 
 def costing(tokens=10, usd=0.01):

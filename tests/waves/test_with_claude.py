@@ -4,18 +4,11 @@ import time
 from contextlib import ExitStack
 
 import pytest
+from support.clis import bash, reports
 from support.model_server import MockModel
 from support.tools import need
 
 pytestmark = pytest.mark.slow
-
-
-def bash(command, **step):
-    return {"tools": [{"name": "Bash", "input": {"command": command}}], **step}
-
-
-def report(**fields):
-    return {"tools": [{"name": "StructuredOutput", "input": {"status": "done", "summary": "Did it.", **fields}}]}
 
 
 @pytest.fixture
@@ -28,7 +21,7 @@ def play(p):
 
         def start(**builders):
             scripts = [{"match": f"## Ticket {name}:", "steps": steps} for name, steps in builders.items()]
-            review = {"match": "## Check results", "steps": [report(verdict="approve", findings=[])]}
+            review = {"match": "## Check results", "steps": [reports(verdict="approve", findings=[])]}
             model = stack.enter_context(MockModel([*scripts, review]))
             p.env["ANTHROPIC_BASE_URL"] = model.url
             return model
@@ -37,7 +30,7 @@ def play(p):
 
 
 def test_a_wave_lands_under_a_grant_in_money(p, play):
-    play(A=[bash("echo a > A.txt"), report()], B=[bash("cp A.txt B.txt"), report()])
+    play(A=[bash("echo a > A.txt"), reports()], B=[bash("cp A.txt B.txt"), reports()])
     p.plan("A", "B", B={"after": ["A"]})
     p.grant(cap=("--max-usd", "5"))
     p.andon("wave")
@@ -47,7 +40,7 @@ def test_a_wave_lands_under_a_grant_in_money(p, play):
 
 @pytest.mark.parametrize("budget", ["100k", "0.2usd"])
 def test_the_proxy_ends_a_long_call_just_past_the_budget_and_a_top_up_goes_on(p, play, budget):
-    model = play(A=[bash("echo line >> A.txt", usage={"input": 40_000}, times=5), report()])
+    model = play(A=[bash("echo line >> A.txt") | {"usage": {"input": 40_000}, "times": 5}, reports()])
     p.plan("A")
     said = p.andon("wave", "A", "--budget", budget, exit=4).stdout
     run, answered = p.runs()["A"], len([request for request in model.requests if request["tools"]])
@@ -65,7 +58,7 @@ def limit(resets_at):
 
 def test_a_usage_limit_is_waited_out(p, play):
     p.env["CLAUDE_CODE_OAUTH_TOKEN"] = "dummy-token"
-    play(A=[bash("echo a > A.txt"), limit(time.time() + 5), report()])
+    play(A=[bash("echo a > A.txt"), limit(time.time() + 5), reports()])
     p.plan("A")
     assert "when the usage limit resets" in p.andon("wave", exit=3).stdout
     assert [call["outcome"] for call in p.show("A")["calls"]] == ["usage-limit", "done", "approved"]
