@@ -21,10 +21,24 @@ from andon.checks.reading import read_output
 from andon.checks.text import plain
 from andon.checks.unexplained import is_set_to_stop_early
 from andon.sandbox.output import BoundedLog
+from andon.steps.observe import _read_reports
 
 RUNS = json.loads(Path(__file__).with_name("outputs.json").read_text())
 SUITES = [command for command in RUNS if "unbuilt" not in command]
-NOISE = ["ok", "ok\n", "\n", "FAIL", "log\n", "\ufffd\ufffd", "\0", "\x1b[2K\r", "\x1b]0;title", " " * 9, "x" * 5000]
+NOISE = [
+    "ok",
+    "ok\n",
+    "\n",
+    "FAIL",
+    "log\n",
+    "\ufffd\ufffd",
+    "\0",
+    "\x1b[2K\r",
+    "\x1b]0;title",
+    "\x1b[",
+    " " * 9,
+    "x" * 5000,
+]
 fuzz = settings(max_examples=int(os.environ.get("FUZZ", 60)))
 
 
@@ -37,7 +51,7 @@ def hold_verdicts(command, output, report=""):
     reports = [report.encode()] * report.startswith("<")
     reading = read_output(RUNS[command]["exit"], output, reports)
     assert reading.result != "green"
-    assert reading.unexplained or not all("old" in name.lower() for name in reading.failed)
+    assert reading.unexplained or not all(name.lower().endswith("old") for name in reading.failed)
     passed = {case.title for case in cases(output, report) if case.status == "passed"}
     assert not {title for title in passed if re.search("(?i)(old|fresh|later)$", title)}
 
@@ -126,6 +140,18 @@ def test_entities_are_never_expanded(encoding):
 def test_a_test_that_a_report_lists_as_not_run_has_not_passed():
     report = '<testsuite><testcase name="a" status="notrun"/><testcase name="b" status="disabled"/></testsuite>'
     assert {case.status for case in cases("", report)} == {"skipped"}
+
+
+@pytest.mark.parametrize("start", ["\x1b]0;title", "\x1b[", "\x1b[1;"])
+def test_an_unfinished_escape_hides_no_failure(start):
+    command = "go test ./a ./b"
+    hold_verdicts(command, RUNS[command]["output"].replace("so far ok", start))
+
+
+def test_a_report_that_was_left_empty_is_not_passed_over(tmp_path):
+    (tmp_path / "a.xml").write_text(RUNS["pytest --tb=short"]["report"])
+    (tmp_path / "b.xml").touch()
+    assert read_output(1, "", _read_reports([(tmp_path, file) for file in tmp_path.iterdir()])).unexplained
 
 
 def test_a_go_test_that_fails_in_one_of_its_rounds_has_failed():

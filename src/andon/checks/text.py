@@ -4,7 +4,8 @@ import re
 
 # Patterns in this package run over megabytes that an agent's code printed. None may backtrack across a line more
 # than a fixed number of times, hence the possessive `*+` and the bounded repeats.
-_ESCAPES = r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]?|\][^\x07\x1b\n]*+\x07?|[()][0-9A-Z]|[0-~])?"
+# A sequence that was left unfinished must not take the rest of its line with it.
+_ESCAPES = r"\x1b(?:\[[0-?]*+[ !]?[@-~]?|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[()][0-9A-Z]|[0-~])?"
 
 ALARM = r"(?i)error|\bfail|\bpanic|\bfatal|traceback|exception|\bkilled\b|\baborted\b|segmentation|not ok|[✖✗✕×]"
 """A word that makes a line look like trouble."""

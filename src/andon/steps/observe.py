@@ -187,5 +187,5 @@ def _discard(workspace: Path, report: Path) -> None:
 
 
 def _read_reports(reports: list[tuple[Path, Path]]) -> list[bytes]:
-    found = (read_untrusted(folder, str(path), _LARGEST_JUNIT) for folder, path in reports)
-    return [report for report in found if report]
+    """One that is empty or too large may hold any failure, so it must count as unreadable and not as absent."""
+    return [read_untrusted(folder, str(path), _LARGEST_JUNIT) or b"" for folder, path in reports if not path.is_dir()]

@@ -29,6 +29,7 @@ function listenToMocha(folder) {
   const Mocha = exported.default || exported;
   const { loadFilesAsync, run } = Mocha.prototype;
   const report = reporter();
+  const isNoTest = (test) => test.type === "hook" || test.title === "Uncaught error outside test suite";
   let unloaded = 0;
   Mocha.Suite.prototype.bail = function (...wish) {
     return wish.length ? this : false;
@@ -49,7 +50,7 @@ function listenToMocha(folder) {
   Mocha.prototype.run = function (done) {
     const runner = run.call(this, done && ((failures) => done(failures + unloaded)));
     for (const [event, status] of Object.entries({ pass: "passed", fail: "failed", pending: "skipped" })) {
-      runner.on(event, (test, error) => report(test.file, test.type === "hook" ? [] : test.titlePath(), status, error));
+      runner.on(event, (test, error) => report(test.file, isNoTest(test) ? [] : test.titlePath(), status, error));
     }
     return runner;
   };
