@@ -4,7 +4,8 @@ import asyncio
 import signal
 import threading
 from collections.abc import Awaitable, Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AsyncExitStack, contextmanager
+from functools import cache
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -12,7 +13,6 @@ from msgspec import Struct
 from andon.api.session import Session, refuse_inside_call
 from andon.core.draw import wave_exit_code
 from andon.core.errors import AndonError, UsageError
-from andon.core.events import Site
 from andon.core.standing import Standing
 from andon.core.stops import exit_code
 from andon.core.wave import Wave
@@ -40,8 +40,8 @@ def drive(session: Session, work: Callable[[Crew], Awaitable[None]], about: Coll
     """
     refuse_inside_call()
     crew = Crew(session.engine())
-    wave, was_interrupted = asyncio.run(_with_workers(session, crew, work))
-    records = session.records
+    was_interrupted, records = asyncio.run(_equipped(session, crew, work)), session.records
+    wave = records.waves[crew.wave] if crew.wave else None
     # A grant's key must not outlast it, even if no run asks for the grant again.
     for grant in [key.name for key in records.grant_keys.glob("*") if key.name in records.grants]:
         from andon.engine.granting import reassess
@@ -60,39 +60,29 @@ def drive(session: Session, work: Callable[[Crew], Awaitable[None]], about: Coll
     return Outcome(list(runs.values()), code, wave, crew.held_back)
 
 
-async def _with_workers(
-    session: Session, crew: Crew, work: Callable[[Crew], Awaitable[None]]
-) -> tuple[Wave | None, bool]:
-    """Temporal is first imported and reached when a run turns out to need it."""
-    reached: dict[str, Coordinator] = {}
+async def _equipped(session: Session, crew: Crew, work: Callable[[Crew], Awaitable[None]]) -> bool:
+    """With workers and notices, neither of which is imported until it turns out to be needed."""
 
-    def workers(site: Site) -> "Coordinator | None":
-        if (address := crew.engine.temporal(site)) and address not in reached:
-            from andon.remote.coordinator import Coordinator
+    @cache
+    def reach(address: str) -> "Coordinator":
+        from andon.remote.coordinator import Coordinator
 
-            reached[address] = Coordinator(crew.engine, address, session.user_settings.machines)
-        return reached.get(address)
+        coordinator = Coordinator(crew.engine, address, session.user_settings.machines)
+        coordinators.push_async_callback(coordinator.close)
+        return coordinator
 
-    crew.engine.shop.workers = workers
-    try:
-        return await _with_notices(session, crew, work)
-    finally:
-        for coordinator in reached.values():
-            await coordinator.close()
+    crew.engine.shop.workers = lambda site: reach(address) if (address := crew.engine.temporal(site)) else None
+    async with AsyncExitStack() as coordinators, AsyncExitStack() as notices:
+        if session.user_settings.notices:
+            from andon.api.notifying import notifying
 
-
-async def _with_notices(
-    session: Session, crew: Crew, work: Callable[[Crew], Awaitable[None]]
-) -> tuple[Wave | None, bool]:
-    if not session.user_settings.notices:
-        return await _until_done(crew, work)
-    from andon.api.notifying import notifying
-
-    async with notifying(session, crew):
+            await notices.enter_async_context(notifying(session, crew))
         return await _until_done(crew, work)
 
 
-async def _until_done(crew: Crew, work: Callable[[Crew], Awaitable[None]]) -> tuple[Wave | None, bool]:
+async def _until_done(crew: Crew, work: Callable[[Crew], Awaitable[None]]) -> bool:
+    """Whether it was interrupted."""
+
     async def main() -> None:
         async with telling(crew.engine.records, crew.engine.observer):
             await work(crew)
@@ -110,7 +100,7 @@ async def _until_done(crew: Crew, work: Callable[[Crew], Awaitable[None]]) -> tu
         await crew.dismiss()
     if not task.cancelled():
         task.result()
-    return crew.engine.records.waves[crew.wave] if crew.wave else None, task.cancelled()
+    return task.cancelled()
 
 
 @contextmanager
