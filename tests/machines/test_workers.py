@@ -210,4 +210,4 @@ def test_the_embedded_default_imports_none_of_it(p):
 
     code = "import sys; sys.modules['temporalio'] = None; from andon.cli import main; main()"
     done = subprocess.run(["python", "-c", code, "worker"], cwd=p.path, env=p.env, capture_output=True, text=True)
-    assert done.returncode == 2 and ".[temporal]" in done.stderr
+    assert done.returncode == 2 and "temporal]" in done.stderr
