@@ -173,6 +173,7 @@ FLOODS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flood", FLOODS)
 def test_floods_that_a_quadratic_reader_takes_many_seconds_for(flood):
     started = time.process_time()

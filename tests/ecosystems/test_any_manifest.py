@@ -137,6 +137,7 @@ BOMBS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", BOMBS)
 def test_a_file_that_is_made_to_be_slow(path):
     files, started = next(each for each in PROJECTS if path in each), time.process_time()

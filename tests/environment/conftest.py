@@ -123,7 +123,7 @@ class Site:
         self.sh(f"git merge -q --ff-only {span.tip.commit}")
 
     def key(self):
-        return asyncio.run(self.environment.key(self.base))
+        return asyncio.run(self.environment.key())
 
     def changed(self, span):
         return {edit.path for edit in self.checkout.store.edits(span.start.tree, span.tip.tree)}

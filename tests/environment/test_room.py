@@ -15,7 +15,7 @@ def test_a_project_without_dependencies_costs_no_process_but_the_checkout(site, 
     monkeypatch.setattr(subprocess, "Popen", lambda argv, **more: started.append(argv) or popen(argv, **more))
 
     async def visit():
-        await environment.key(span)
+        await environment.key()
         async with environment.enter(span, "check"):
             pass
 

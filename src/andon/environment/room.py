@@ -72,7 +72,7 @@ class Environment:
         projects = projects_in(files, ".", self.checkout.root)
         return [(project.name, choice) for project in projects if (choice := project.environment_in_use())]
 
-    async def key(self, span: Span) -> str:
+    async def key(self) -> str:
         """Changes when anything but the tree, lock files included, and the command could change a check's result."""
         return await blocking(identity, self._grounds)
 

@@ -157,7 +157,7 @@ class Turn:
 
     async def _check(self, errand: CheckErrand, sites: dict[str, Site]) -> None:
         subject = Subject(self._shop, sites, errand.within, errand.check, errand.change, errand.env, errand.names_tests)
-        tools = [await self._shop.environment(site).key(errand.change[name]) for name, site in sites.items()]
+        tools = [await self._shop.environment(site).key() for site in sites.values()]
         self._answer.tools, log = digest_of(tools), self._folder / "check.log"
         self._folder.mkdir(parents=True, exist_ok=True)
         try:

@@ -107,7 +107,7 @@ class Subject(Struct, frozen=True):
         return replace(observed, root=self.sites[self.within].root, command=self.check.run, trees=trees)
 
     async def _key(self) -> str:
-        keys = [await self.shop.environment(site).key(self.change[name]) for name, site in self.sites.items()]
+        keys = [await self.shop.environment(site).key() for site in self.sites.values()]
         trees = {name: span.tip.tree for name, span in self.change.items()}
         content = (self.sites[self.within].root, self.check, trees, keys, self.env, *[True] * self.names_tests)
         where = [workers.tools()] if (workers := self.shop.workers(self.sites[self.within])) else []
