@@ -19,9 +19,9 @@ from andon.agents.providers.openai import ChatGpt, OpenAi
 from andon.core.errors import UsageError
 from andon.core.settings import AgentSettings
 from andon.core.units import Budget
-from andon.sandbox import wire
 from andon.sandbox.job import Forward
-from andon.sandbox.relay import Relay
+from andon.sandbox.proxy import wire
+from andon.sandbox.proxy.relay import Relay
 
 GENERATE = "/v1beta/models/gemini-3.8-flash:streamGenerateContent?alt=sse"
 WAYS = [

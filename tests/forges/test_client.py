@@ -10,7 +10,7 @@ from forges.stand_ins import Answer, serve
 from andon.core.errors import UsageError
 from andon.core.settings import ForgeSettings, SandboxSettings, Settings
 from andon.core.user_settings import Channel
-from andon.engine.feedback import gather
+from andon.engine.landing.feedback import gather
 from andon.notices.channels import send
 from andon.notices.outbox import Notice
 from andon.project.forges import client, open_forge

@@ -165,7 +165,7 @@ def test_each_command_imports_only_what_it_uses(p):
     to_read = f"{never} yaml andon.project asyncio inspect logging ssl andon.sandbox andon.environment andon.agents"
     p.configure()
     for words, unused in {
-        "run Count --id T1": f"{never} andon.engine.queue andon.engine.attesting andon.sandbox.outbound",
+        "run Count --id T1": f"{never} andon.engine.landing.queue andon.engine.attesting andon.sandbox.proxy.outbound",
         "status": f"{to_read} andon.git.store andon.steps",
         "show T1": f"{to_read} andon.git.workspace",
         "approve T1": to_land,

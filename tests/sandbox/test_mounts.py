@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from andon.core.errors import LaunchError
-from andon.sandbox import etc
+from andon.sandbox.bubblewrap import etc
 from andon.sandbox.job import Mount
 
 

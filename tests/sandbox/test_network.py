@@ -8,9 +8,9 @@ import pytest
 from support.tools import need
 
 from andon.core.errors import LaunchError
-from andon.sandbox import destinations
-from andon.sandbox.egress import board_lock
 from andon.sandbox.job import Answer, Forward, Network
+from andon.sandbox.proxy import destinations
+from andon.sandbox.proxy.egress import board_lock
 
 # An empty list of exceptions makes curl use the proxy for loopback too.
 PROXIED = "curl -sS --noproxy ''"

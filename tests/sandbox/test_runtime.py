@@ -13,9 +13,10 @@ from support.tools import need
 
 from andon.core.errors import LaunchError, UsageError
 from andon.core.settings import SandboxSettings
-from andon.sandbox import keeper, open_sandbox, runtime, runtime_package, runtime_rules, stand_ins
-from andon.sandbox.egress import board_lock
+from andon.sandbox import open_sandbox
+from andon.sandbox.in_place import keeper, runtime, runtime_package, runtime_rules, stand_ins
 from andon.sandbox.job import Mount, Network
+from andon.sandbox.proxy.egress import board_lock
 
 pytestmark = pytest.mark.slow
 

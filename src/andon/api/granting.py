@@ -18,7 +18,7 @@ from andon.core.stops import ENDED
 from andon.core.units import Budget, Usage
 from andon.engine.attesting import vouch
 from andon.engine.granting import reassess, runs_since
-from andon.engine.landing import is_landing
+from andon.engine.landing.traces import is_landing
 from andon.project.flows import flow_files, read_flow
 from andon.project.plan import plan_of
 

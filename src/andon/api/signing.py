@@ -13,7 +13,7 @@ from andon.core.run import Run
 from andon.core.wave import WaveResumed
 from andon.engine.crew import Crew
 from andon.engine.hand_edits import on_branch
-from andon.engine.landing import require_not_landing
+from andon.engine.landing.traces import require_not_landing
 
 
 def approve(

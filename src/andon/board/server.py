@@ -17,7 +17,7 @@ from andon.board import actions, pages, rendering
 from andon.board.desk import Desk
 from andon.board.guard import Guard
 from andon.core.errors import UsageError
-from andon.sandbox.egress import board_lock
+from andon.sandbox.proxy.egress import board_lock
 
 _GLANCE = 0.05
 """Seconds between two looks at the journal, each of a few microseconds."""

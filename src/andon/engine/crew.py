@@ -148,7 +148,7 @@ class Crew:
         projects = {*self._queues, *(self._records.runs[run].project for run in self.concerned)}
         projects |= {*self._records.waves[self.wave].started.bases} if self.wave else set()
         for project in {each.project for each in self._records.unsettled() if each.untold}.intersection(projects):
-            from andon.engine.outcomes import tell_forge
+            from andon.engine.landing.outcomes import tell_forge
 
             await tell_forge(self.engine, project)
 
@@ -196,8 +196,8 @@ class Crew:
             self._run_ended.clear()
 
     async def _land(self, project: str, may_spend: bool) -> None:
-        from andon.engine.publish import publish
-        from andon.engine.queue import Queue
+        from andon.engine.landing.publish import publish
+        from andon.engine.landing.queue import Queue
 
         async with self._queues[project]:
             await self._gather(project)
@@ -205,7 +205,7 @@ class Crew:
             self.concerned |= signed | dict.fromkeys(requested := self._with_requests(project))
             queues = [Queue(self.engine, project)]
             if requested or any(self._records.runs[run].settings.by_request for run in signed):
-                from andon.engine.pull_requests import PullRequests
+                from andon.engine.landing.pull_requests import PullRequests
 
                 queues.append(PullRequests(self.engine, project))
             for queue in queues:

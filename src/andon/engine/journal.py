@@ -3,8 +3,9 @@
 import hashlib
 import sqlite3
 import time
+import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -47,6 +48,7 @@ class Journal:
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.db = sqlite3.connect(path, timeout=60, isolation_level=None)
+            weakref.finalize(self, _close, self.db)
             self.db.execute("PRAGMA synchronous = FULL")
             if not self._format():
                 with Lock(path.with_suffix(".lock")):
@@ -144,6 +146,12 @@ class Journal:
                 return int(seq)
             previous = link
         return None
+
+
+def _close(db: sqlite3.Connection) -> None:
+    """The last to close empties the write-ahead log, which each later command would otherwise read through."""
+    with suppress(sqlite3.ProgrammingError):  # Collected in another thread.
+        db.close()
 
 
 def _link(previous: bytes, *row: object) -> bytes:

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from andon.ecosystems import host
 from andon.ecosystems.ecosystem import Fittings
 from andon.git.workspace import Workspace
+from andon.sandbox.in_place.stand_ins import moved, relocated
 from andon.sandbox.job import Job, Mount, Sandbox
-from andon.sandbox.stand_ins import moved, relocated
 from andon.system.files import remove
 
 

@@ -14,9 +14,9 @@ from andon.ecosystems.files import DiskFiles
 from andon.environment.errors import DependencyError
 from andon.environment.outfit import Outfit, without_logins
 from andon.environment.units import Unit
+from andon.sandbox.in_place.stand_ins import repoint
 from andon.sandbox.job import Job, Mount, Network
 from andon.sandbox.mount_points import is_reachable
-from andon.sandbox.stand_ins import repoint
 
 _TIME_LIMIT = 30 * 60
 _URL = re.compile(r"\b(?:https?|file)://[^\s\"',|}\[\]]+")

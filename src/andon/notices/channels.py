@@ -14,7 +14,7 @@ from andon.core.errors import AndonError, LaunchError
 from andon.core.text import one_line
 from andon.core.user_settings import Channel
 from andon.notices.outbox import Notice
-from andon.sandbox.outbound import open_client
+from andon.sandbox.proxy.outbound import open_client
 from andon.system.commands import run_users_command
 
 _TIMEOUT = 30

@@ -11,13 +11,13 @@ from andon.sandbox.job import Sandbox
 def open_sandbox(settings: SandboxSettings | Literal["none"], state: Path) -> Sandbox:
     """`state` is andon's own folder, of which a job sees only what it mounts."""
     if settings == "none":
-        from andon.sandbox.uncontained import Uncontained
+        from andon.sandbox.in_place.uncontained import Uncontained
 
         return Uncontained(state)
     if (settings.backend or ("runtime" if sys.platform == "darwin" else "bubblewrap")) == "runtime":
-        from andon.sandbox.runtime import Runtime
+        from andon.sandbox.in_place.runtime import Runtime
 
         return Runtime(state, settings)
-    from andon.sandbox.bubblewrap import Bubblewrap
+    from andon.sandbox.bubblewrap.backend import Bubblewrap
 
     return Bubblewrap(state, settings)

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from andon.core.errors import UsageError
 from andon.core.settings import ForgeKind, ForgeSettings
 from andon.git.repository import Repository
-from andon.sandbox.destinations import is_loopback
+from andon.sandbox.proxy.destinations import is_loopback
 
 _KINDS: dict[ForgeKind, str] = {
     "github": r"github\..+|.+\.ghe\.com",

@@ -9,7 +9,7 @@ import httpx
 
 from andon.core.errors import AndonError
 from andon.core.text import one_line
-from andon.sandbox.outbound import open_client
+from andon.sandbox.proxy.outbound import open_client
 
 _TRIES, _LONGEST_WAIT, _TIMEOUT = 3, 30, 30
 _PAGE, _MOST_KEPT = 100, 500

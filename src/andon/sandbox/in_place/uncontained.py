@@ -7,7 +7,7 @@ from typing import Final
 
 from andon.core.settings import SandboxSettings
 from andon.sandbox import system
-from andon.sandbox.in_place import Scene, keep, set_out
+from andon.sandbox.in_place.scene import Scene, keep, set_out
 from andon.sandbox.job import Exit, Job, Mount, Network
 from andon.sandbox.supervisor import Supervisor
 from andon.sandbox.toolbox import find_tools
@@ -37,7 +37,7 @@ class Uncontained:
             is_online = job.network.hosts or job.network.public
             variables = scene.variables(toolbox, os.path.exists, proxies if is_online else {})
             if job.network.provider:
-                from andon.sandbox.gateway import Gateway
+                from andon.sandbox.proxy.gateway import Gateway
 
                 gateway = Gateway(supervisor, services, self._state)
                 gateway.open_on_host(Network(provider=job.network.provider))

@@ -13,9 +13,10 @@ from andon.core.queue import landing_message, next_batch, returning, rules_of
 from andon.core.results import CheckResult, Result
 from andon.core.run import Run
 from andon.core.units import count
-from andon.engine import landing, stacking
+from andon.engine import stacking
 from andon.engine.engine import Engine
 from andon.engine.hand_edits import on_branch
+from andon.engine.landing import traces
 from andon.git.repository import Branch, InTheWay
 from andon.steps.check import run_checks, run_own_checks
 from andon.system.faults import fault_point
@@ -48,7 +49,7 @@ class Queue:
     async def land(self) -> None:
         """Lands all that is signed and can land."""
         async with self._lock:
-            if landed := [run for run in self._signed() if landing.has_reached(self._engine.checkouts, run, HOME)]:
+            if landed := [run for run in self._signed() if traces.has_reached(self._engine.checkouts, run, HOME)]:
                 self._close(landed)
             while batch := self._eligible(self._signed()):
                 async with AsyncExitStack() as neighbours:
@@ -120,7 +121,7 @@ class Queue:
 
     def _close(self, runs: list[Run]) -> None:
         for run in runs:
-            landing.tidy(self._engine.checkouts, run)
+            traces.tidy(self._engine.checkouts, run)
         fault_point("land.tidied")
         with self._records.transaction():
             for run in runs:

@@ -9,8 +9,9 @@ from andon.core.run import Run
 from andon.core.stops import ENDED, Stop
 from andon.core.text import listed, one_line
 from andon.core.write_ups import request_text
-from andon.engine import feedback, landing, stacking
-from andon.engine.queue import Queue
+from andon.engine import stacking
+from andon.engine.landing import feedback, traces
+from andon.engine.landing.queue import Queue
 from andon.git.command import GitError
 from andon.git.repository import Branch
 from andon.git.store import Merge, Store
@@ -80,7 +81,7 @@ class PullRequests(Queue):
             )
         with self._engine.busy(f"Pushing {branch} to {upstream.remote}"):
             forge = await blocking(self._forge, run)
-            landing.keep_signed(self._engine.checkouts, run)
+            traces.keep_signed(self._engine.checkouts, run)
             await blocking(upstream.push, branch, commit, head, run.fingerprint)
             fault_point("request.pushed")
             text = request_text(run, outline(self._engine.checkouts, run.sites, run.change).flags)
@@ -150,7 +151,7 @@ class PullRequests(Queue):
             run = self._records.runs[run.id]
             self._records.record(run.id, replace(seen, state="merged", fingerprint=fingerprint * is_as_signed))
             if is_done := is_done and run.fingerprint == fingerprint and run.state not in ("running", *ENDED):
-                landing.tidy(self._engine.checkouts, run)
+                traces.tidy(self._engine.checkouts, run)
                 self._records.record(run.id, e.Landing({HOME: commit}), e.Merged())
         if not is_done:
             self._engine.observer.notice(f"{seen.url} was merged without the revision, which needs its own request.")

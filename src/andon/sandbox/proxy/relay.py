@@ -8,8 +8,8 @@ import h11
 import httpx
 
 from andon.sandbox.job import UNREACHED, Answer, Forward, Provider
-from andon.sandbox.outbound import proxy_for, trust
-from andon.sandbox.wire import Client, Streams
+from andon.sandbox.proxy.outbound import proxy_for, trust
+from andon.sandbox.proxy.wire import Client, Streams
 
 LARGEST_REQUEST = 64 << 20
 _LONGEST_ERROR, _SHORTEST_SECRET = 1 << 20, 8

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from andon.sandbox import etc, system
+from andon.sandbox import system
+from andon.sandbox.bubblewrap import etc
 from andon.sandbox.job import Mount
 from andon.sandbox.paths import follow, is_under_any, is_within
 from andon.sandbox.toolbox import Toolbox

@@ -7,7 +7,7 @@ from typing import Any
 
 import httpx
 
-from andon.sandbox.destinations import upstream_proxy
+from andon.sandbox.proxy.destinations import upstream_proxy
 
 
 def open_client(**options: Any) -> httpx.Client:

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from andon.sandbox import system
+from andon.sandbox.in_place.stand_ins import moved, place_stand_ins, relocated
 from andon.sandbox.job import Exit, Job, Mount
-from andon.sandbox.stand_ins import moved, place_stand_ins, relocated
 from andon.sandbox.supervisor import Supervisor, launch_error, until_gone
 from andon.sandbox.toolbox import Toolbox
 from andon.sandbox.variables import base_variables

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from andon.core.errors import LaunchError
-from andon.sandbox import destinations, egress, wire
 from andon.sandbox.job import Network, Provider
+from andon.sandbox.proxy import destinations, egress, wire
 from andon.sandbox.supervisor import Supervisor
 from andon.system.tasks import to_the_end
 
@@ -84,7 +84,7 @@ class Gateway:
     async def _relay(self, listener: socket.socket, provider: Provider) -> None:
         # httpx is slow to import. By now the agent is starting up too.
         sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]  # Its command line, with click and rich.
-        from andon.sandbox.relay import Relay, warm_up
+        from andon.sandbox.proxy.relay import Relay, warm_up
 
         await warm_up()
         await wire.serve(listener, Relay(provider, self._token, self._supervisor.note_activity, self._resources).handle)

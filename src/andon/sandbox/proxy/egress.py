@@ -11,9 +11,9 @@ from urllib.parse import SplitResult, unquote, urlsplit
 import h11
 
 from andon.core.errors import LaunchError
-from andon.sandbox import destinations
 from andon.sandbox.job import Network
-from andon.sandbox.wire import Client, Streams, carry, splice
+from andon.sandbox.proxy import destinations
+from andon.sandbox.proxy.wire import Client, Streams, carry, splice
 from andon.system.locks import Lock
 
 CONNECT_TIMEOUT = 15

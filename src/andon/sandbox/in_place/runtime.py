@@ -21,10 +21,10 @@ from msgspec.structs import replace
 from andon.core.errors import LaunchError, UsageError
 from andon.core.settings import SandboxSettings
 from andon.sandbox import diagnosis, system
-from andon.sandbox.in_place import Scene, keep, set_out
+from andon.sandbox.in_place.runtime_package import find_package
+from andon.sandbox.in_place.runtime_rules import Rules
+from andon.sandbox.in_place.scene import Scene, keep, set_out
 from andon.sandbox.job import Exit, Job, Mount
-from andon.sandbox.runtime_package import find_package
-from andon.sandbox.runtime_rules import Rules
 from andon.sandbox.supervisor import Supervisor, launch_error
 from andon.sandbox.toolbox import find_tools
 from andon.sandbox.variables import search_path
@@ -100,7 +100,7 @@ class Runtime:
             stack.callback(os.close, report)
             argv, descriptors, ports, gateway = scene.argv, [report], list[int](), None
             if job.network:
-                from andon.sandbox.gateway import Gateway
+                from andon.sandbox.proxy.gateway import Gateway
 
                 gateway = Gateway(supervisor, services, self._state)
                 if sys.platform == "darwin":
@@ -154,7 +154,7 @@ class Runtime:
 
     def _boards(self) -> list[int]:
         """The ports on which a board can sign."""
-        from andon.sandbox.egress import board_lock
+        from andon.sandbox.proxy.egress import board_lock
 
         ports = (int(path.name) for path in board_lock(self._state, 0).path.parent.glob("[0-9]*"))
         return [port for port in ports if board_lock(self._state, port).is_held()]

@@ -15,13 +15,13 @@ from typing import Final
 from andon.core.errors import LaunchError
 from andon.core.settings import SandboxSettings
 from andon.sandbox import diagnosis, mount_points, system
+from andon.sandbox.bubblewrap.layout import Inputs, find_layout
+from andon.sandbox.bubblewrap.watchdog import Watchdog
 from andon.sandbox.job import Exit, Job, Mount
-from andon.sandbox.layout import Inputs, find_layout
 from andon.sandbox.paths import is_within, parents
 from andon.sandbox.supervisor import Supervisor, launch_error, until_gone
 from andon.sandbox.toolbox import find_tools
 from andon.sandbox.variables import base_variables, search_path
-from andon.sandbox.watchdog import Watchdog
 from andon.system.tasks import to_the_end
 
 
@@ -54,7 +54,7 @@ class Bubblewrap:
             supervisor = Supervisor(job, stack, self._settings)
             argv, variables, descriptors, gateway = job.argv, {}, [], None
             if job.network:
-                from andon.sandbox.gateway import Gateway
+                from andon.sandbox.proxy.gateway import Gateway
 
                 gateway = Gateway(supervisor, services, Path(self._state))
                 argv, channel = gateway.open_in_sandbox(job.network, argv)

@@ -1,0 +1,1 @@
+"""The Linux backend, which can show a folder at another path."""

@@ -1,0 +1,1 @@
+"""A job's only ways to the network, served from outside its sandbox."""
