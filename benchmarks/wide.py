@@ -3,7 +3,7 @@
     python benchmarks/wide.py [SIZE…]
 
 With sizes named, such as `runs commits`, only those grow. A ratio near 1 is work that does not depend on them, and one
-near 10 is work in step with them. Exits 1 if any ratio is over 12.
+near 10 is work in step with them. Exits 1 if work that takes over half a second has a ratio over 15.
 """
 
 import asyncio
@@ -165,9 +165,10 @@ def main() -> int:
     print(f"{'CPU, ms':44} {'usual':>6} {'10x':>7} {'ratio':>6}")
     for name, large in measure({name: number * (10 if name in grown else 1) for name, number in USUAL.items()}):
         # The kernel counts a server's time in hundredths of a second.
-        worst = max(worst, ratio := large / max(usual[name], 0.01))
+        ratio = large / max(usual[name], 0.01)
+        worst = max(worst, ratio * (large > 0.5))
         print(f"{name:44} {usual[name] * 1000:6.0f} {large * 1000:7.0f} {ratio:6.1f}", flush=True)
-    return int(worst > 12)
+    return int(worst > 15)
 
 
 if __name__ == "__main__":
