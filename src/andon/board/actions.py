@@ -102,7 +102,9 @@ def _decide(session: Session, form: Form, run: str, verb: str) -> Deed:
             steering.drop(session, [session.name(standing.project, name)], standing.wave)
             return Deed(f"{name} is dropped. A call under way finishes first, and its work is kept.")
         case "check":
-            return Deed(f"{name} goes on.", None, standing.project, ["resume", run], WaveResumed)
+            # A page that was shown before the run took the edit in would be stale at once.
+            awaited = (WaveResumed, standing.wave) if standing.state == "signed" else (e.Moved, run)
+            return Deed(f"{name} goes on.", None, standing.project, ["resume", run], *awaited)
         case "go-on":
             return _go_on(watched.way, form, standing.project)
     raise UsageError(f"A run cannot '{verb}'.")
