@@ -53,6 +53,9 @@ def _inbox(visit: Visit) -> str:
 def _run(visit: Visit) -> str:
     watched = _watched(visit)
     dossier = None if visit.is_refresh else inbox.dossier(visit.session, watched.run.id)
+    if dossier and dossier.actions and dossier.reading.standing != watched.standing:
+        # It came to rest between the two readings, and its page would call itself stale.
+        watched, dossier = _watched(visit), inbox.dossier(visit.session, watched.run.id)
     ids = [item.id for item in visit.items]
     later = ids[ids.index(watched.run.id) + 1 :] if watched.run.id in ids else ids
     files = (*dossier.files, *(dossier.revision.files if dossier.revision else ())) if dossier else ()
