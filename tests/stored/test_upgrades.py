@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from andon.core.errors import UsageError
-from andon.core.events import Note
+from andon.core.events import Dropped, Note
 from andon.engine import journal
 from andon.engine.records import Records
 from andon.system.files import remove
@@ -29,6 +29,17 @@ def test_the_first_release_s_runs_go_on_to_a_merge(p):
     assert p.states() == dict.fromkeys([*STATES, "unstarted"], "merged")
     assert p.roles("crashed") == ["builder", "reviewer"]
     p.andon("verify")
+
+
+def test_lists_take_in_what_a_version_with_another_projection_has_written(p):
+    p.configure()
+    p.run()
+    first = (own := Records(p.state)).standings()[0]
+    own.journal.append(f"run:{first.run}", Dropped("me"))
+    assert [each.state for each in Records(p.state).standings()] == ["dropped"]
+    for again in ("z", "a"):
+        own.journal.append(f"run:{again}", own.runs[first.run].started)
+    assert [each.run for each in Records(p.state).standings()] == ["a"]
 
 
 def test_an_older_format_is_upgraded_as_it_is_read_and_stays_as_it_was_stored(tmp_path, monkeypatch):

@@ -26,12 +26,26 @@ if TYPE_CHECKING:
 
 ACTIVITY = "activity.log"
 """In a step's folder: what it has been doing, a line at a time."""
-_PROJECTION = "standings_5"
+_PROJECTION = "standings_6"
 """Derived from the events. Give it a new name when its shape changes, and it is rebuilt."""
+_BEHIND = f"{_PROJECTION}_behind"
+"""The streams that have moved since they were projected: another version of andon keeps only its own projection."""
 _CHANGING = "state, updated_at, tokens, cache_reads, usd, unknowns, body, facts"
 _OWED = "".join(f" OR instr(body, CAST('\"{mark}\":true' AS BLOB))" for mark in ("reopened", "unpushed", "untold"))
 _UNSETTLED = f"latest AND (state NOT IN {ENDED}{_OWED})"
 """Spelt out, since an index of those rows serves only a query with the very same words."""
+_EMPTY_PROJECTION = (
+    f"CREATE TABLE {_PROJECTION} ({_CHANGING}, run UNIQUE, project, ticket, wave, latest)",
+    *(
+        f"CREATE INDEX {_PROJECTION}_{number} ON {_PROJECTION} ({index})"
+        for number, index in enumerate(("project, ticket", "project, state", "wave", "updated_at"))
+    ),
+    f"CREATE INDEX {_PROJECTION}_open ON {_PROJECTION} (latest) WHERE {_UNSETTLED}",
+    f"CREATE TABLE IF NOT EXISTS {_BEHIND} (stream TEXT PRIMARY KEY) WITHOUT ROWID",
+    f"INSERT OR IGNORE INTO {_BEHIND} SELECT stream FROM events WHERE kind = 'Started'",
+    f"CREATE TRIGGER IF NOT EXISTS {_PROJECTION}_moved AFTER INSERT ON events WHEN new.stream GLOB 'run:*' "
+    f"BEGIN INSERT OR IGNORE INTO {_BEHIND} VALUES (new.stream); END",
+)
 _standing = lru_cache(1024)(msgspec.json.Decoder(Standing).decode)
 """A wave reads all of its runs whenever one has moved."""
 
@@ -137,8 +151,8 @@ class Records:
         self.listener: Callable[[Run, e.RunEvent], None] = lambda run, event: None
         self._latest: dict[str, dict[str, Standing]] = {}
         self._foreign_writes = 0
-        if not self._has_projection():
-            self._rebuild()
+        if not self._has_projection() or self.journal.db.execute(f"SELECT 1 FROM {_BEHIND}").fetchone():
+            self._catch_up()
 
     def record(self, run_id: str, *events: e.RunEvent) -> Run:
         with self.transaction():
@@ -236,7 +250,7 @@ class Records:
             self.journal.append("checkouts", Relocated(old, new))
             self._forget()
             self.journal.db.execute(f"DROP TABLE {_PROJECTION}")
-            self._rebuild()
+            self._catch_up()
 
     def lock(self, *names: str) -> Lock:
         """Held by whichever process drives that ticket or queue."""
@@ -265,6 +279,7 @@ class Records:
         facts = None if standing.is_active else msgspec.msgpack.encode(facts_of(run))
         spent = (standing.usage.tokens, standing.usage.cache_reads, standing.usage.known_usd, standing.usage.unknowns)
         row = (standing.state, standing.updated_at, *spent, msgspec.json.encode(standing), facts, run.id)
+        db.execute(f"DELETE FROM {_BEHIND} WHERE stream = ?", (f"run:{run.id}",))
         latest = self._latest.get(run.project, {})
         if (known := latest.get(run.ticket.id)) and known.run == run.id:
             latest[run.ticket.id] = standing
@@ -278,16 +293,13 @@ class Records:
     def _has_projection(self) -> bool:
         return bool(self.journal.db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (_PROJECTION,)).fetchone())
 
-    def _rebuild(self) -> None:
+    def _catch_up(self) -> None:
         with self.transaction():
-            if self._has_projection():
-                return
-            columns = f"{_CHANGING}, run UNIQUE, project, ticket, wave, latest"
-            self.journal.db.execute(f"CREATE TABLE {_PROJECTION} ({columns})")
-            for number, index in enumerate(("project, ticket", "project, state", "wave", "updated_at")):
-                self.journal.db.execute(f"CREATE INDEX {_PROJECTION}_{number} ON {_PROJECTION} ({index})")
-            self.journal.db.execute(f"CREATE INDEX {_PROJECTION}_open ON {_PROJECTION} (latest) WHERE {_UNSETTLED}")
-            for stream, _, _ in reversed(list(self.journal.of_kind(e.Started))):
+            if not self._has_projection():
+                for statement in _EMPTY_PROJECTION:
+                    self.journal.db.execute(statement)
+            oldest_first = f"SELECT stream FROM {_BEHIND} JOIN events USING (stream) GROUP BY stream ORDER BY min(seq)"
+            for (stream,) in self.journal.db.execute(oldest_first).fetchall():
                 self._project(self.runs[stream.partition(":")[2]])
                 self.runs.known.clear()
 
