@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -10,9 +11,10 @@ from andon.system import slots
 from andon.system.tasks import blocking
 
 
-@pytest.mark.parametrize(("busy_percent", "while_idle", "given"), [(5, 1, 3), (95, 1, 2), (5, 0, 2)])
-def test_more_are_given_only_while_the_machine_is_idle(tmp_path, monkeypatch, busy_percent, while_idle, given):
-    monkeypatch.setattr(psutil, "cpu_percent", lambda: busy_percent)
+@pytest.mark.parametrize(("idle_percent", "while_idle", "given"), [(95, 1, 3), (5, 1, 2), (95, 0, 2)])
+def test_more_are_given_only_while_the_machine_is_idle(tmp_path, monkeypatch, idle_percent, while_idle, given):
+    times = SimpleNamespace(idle=idle_percent, iowait=100 - idle_percent)
+    monkeypatch.setattr(psutil, "cpu_times_percent", lambda: times)
     monkeypatch.setattr(slots, "_POLL", 0.02)
 
     async def ask_for_four():

@@ -37,11 +37,11 @@ class Slots:
             return slot
 
     def _was_idle(self) -> bool:
-        """Since it was last asked, if that was just now."""
+        """Since it was last asked, if that was just now. A machine that waits for its disk, or swaps, is not."""
         import psutil
 
         asked, self._asked = self._asked, time.monotonic()
-        return psutil.cpu_percent() < _IDLE_PERCENT and self._asked - asked < 2 * _POLL
+        return psutil.cpu_times_percent().idle > _IDLE_PERCENT and self._asked - asked < 2 * _POLL
 
     def give_back(self, slot: Lock) -> None:
         slot.release()
