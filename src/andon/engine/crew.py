@@ -189,11 +189,17 @@ class Crew:
     async def _gather(self, project: str) -> None:
         """Tickets that are about to finish make one batch with those that have, and so one run of the checks."""
         deadline = time.monotonic() + _GATHERING
-        while self._driving and self._records.in_state(project, "signed") and (left := deadline - time.monotonic()) > 0:
+        while self._may_get_company(project) and (left := deadline - time.monotonic()) > 0:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(left):
                     await self._run_ended.wait()
             self._run_ended.clear()
+
+    def _may_get_company(self, project: str) -> bool:
+        """Not from another project, nor from a run that waits out a usage limit."""
+        runs = (self._records.runs[run] for run in self._driving)
+        is_coming = any(run.project == project and not run.stop for run in runs)
+        return is_coming and bool(self._records.in_state(project, "signed"))
 
     async def _land(self, project: str, may_spend: bool) -> None:
         from andon.engine.landing.publish import publish
