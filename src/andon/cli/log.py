@@ -40,7 +40,7 @@ def log(args: Namespace) -> int:
     show(story.entry(each.name, each.at, each.line) for each in entries if each.line)
     if run:
         show([[], [f"In all: {cost(run.usage)}."]])
-        if (folder := session.state / "runs" / run.id).exists():
+        if (folder := session.folder_of(run)).exists():
             say(dim(f"Briefs and raw output: {folder}"))
     elif not entries:
         say("Nothing yet.")

@@ -71,6 +71,10 @@ class Request(Frozen, frozen=True):
         return bool(self.seal) and self.step.is_writer and not self.step.is_tester
 
     @property
+    def red_checks(self) -> list[CheckResult]:
+        return [check for cause in self.causes for check in cause.checks if not check.passed]
+
+    @property
     def is_confined(self) -> bool:
         return self.component not in (None, WHOLE)
 

@@ -1,6 +1,8 @@
 """Text from users and agents, made safe to show and to put in a commit."""
 
+import itertools
 import re
+from collections.abc import Callable
 
 # Left for `re` to compile at first use: every command imports this, and few need them.
 _CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f"
@@ -66,3 +68,9 @@ def fenced(text: str, language: str = "") -> str:
     """The fence is longer than any in the text, so the text cannot close it and speak as what is around it."""
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def free_name(stem: str, is_taken: Callable[[str], bool]) -> str:
+    """The stem itself, or else with the first number that is free."""
+    names = (stem if number == 1 else f"{stem}-{number}" for number in itertools.count(1))
+    return next(name for name in names if not is_taken(name))

@@ -1,12 +1,11 @@
 """A piece of work, from a plan or typed on the command line."""
 
-import itertools
 import re
 from collections.abc import Callable, Iterable
 from typing import Literal, get_args
 
 from andon.core.settings import Frozen
-from andon.core.text import one_line
+from andon.core.text import free_name, one_line
 
 _LONGEST_ID, _USUAL_TITLE, _LONGEST_TITLE = 80, 72, 100
 _FILLERS = frozenset({"a", "an", "and", "for", "in", "of", "on", "please", "that", "the", "to", "with"})
@@ -101,8 +100,7 @@ def from_request(request: str, taken: Callable[[str], bool], name: str | None = 
     if name is None:
         words = [word for word in re.findall(r"[^\W_]+", title.lower()) if word not in _FILLERS]
         stem = "-".join(words[:3]).encode()[:40].decode(errors="ignore").rstrip("-") or "ticket"
-        names = (stem if number == 1 else f"{stem}-{number}" for number in itertools.count(1))
-        name = next(candidate for candidate in names if not taken(candidate))
+        name = free_name(stem, taken)
     return Ticket(name, title, rest.strip() if title == one_line(first) else request.strip(), planned=False)
 
 

@@ -1,6 +1,5 @@
 """Drives a wave: starts a ticket whenever the core draws one."""
 
-import itertools
 import re
 import time
 
@@ -8,6 +7,7 @@ from andon.core.draw import Backlog, draw, with_leftovers
 from andon.core.errors import AndonError, Refusal, UsageError
 from andon.core.run import Run
 from andon.core.standing import Standing
+from andon.core.text import free_name
 from andon.core.ticket import Ticket
 from andon.core.wave import PassedOver, Pick, Wave, WaveStarted
 from andon.engine.backlogs import Backlogs
@@ -25,8 +25,7 @@ def open_wave(records: Records, started: WaveStarted, name: str | None = None) -
             raise UsageError(f"'{name}' cannot name a wave.", "Use letters, digits, dots and dashes.")
         if name and name in records.waves:
             raise UsageError(f"There has been a wave named {name}.", f"Choose another name, or: andon resume {name}")
-        names = (stem if number == 1 else f"{stem}-{number}" for number in itertools.count(1))
-        wave = records.waves.add(name or next(each for each in names if each not in records.waves), started)
+        wave = records.waves.add(name or free_name(stem, records.waves.__contains__), started)
         if wave.has_plan:
             bind_to_wave(records, wave.id, list(started.bases))
     return wave

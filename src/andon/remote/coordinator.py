@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from andon.agents.agent import Reply
@@ -23,7 +22,7 @@ from andon.remote.dispatch import Dispatcher
 from andon.remote.messages import Answer, CallErrand, CheckErrand, Failure
 from andon.remote.trip import Unserved, Unusable
 from andon.steps import secrets
-from andon.steps.agent import BRIEF
+from andon.steps.agent import BRIEF, save_reply
 from andon.steps.observe import NoResult, Subject
 from andon.steps.workshop import under_way
 from andon.system.faults import fault_point
@@ -70,7 +69,7 @@ class Coordinator:
             if reply := answer.reply:
                 if reply.ending == "login":
                     reply = replace(reply, detail=f"On {answer.worker}: {reply.detail}")
-                self._save(request, self._as_counted(request, reply, answer.turn))
+                save_reply(self._shop, request, self._as_counted(request, reply, answer.turn))
             fault_point("answer.taken")
 
         try:
@@ -83,7 +82,7 @@ class Coordinator:
             )
         except Unserved as unserved:
             if unserved.args:
-                self._save(request, Reply("retry-later", {"usage": _PRICED_AT_NOTHING}, str(unserved)))
+                save_reply(self._shop, request, Reply("retry-later", {"usage": _PRICED_AT_NOTHING}, str(unserved)))
 
     async def check(self, subject: Subject, key: str, second: bool, log: Path) -> Observed:
         answers: list[Answer] = []
@@ -146,15 +145,10 @@ class Coordinator:
         }
         return replace(reply, usd=None) if turns - {turn} else reply
 
-    def _save(self, request: Request, reply: Reply) -> None:
-        (folder := self._shop.folder(request.run, request.address)).mkdir(parents=True, exist_ok=True)
-        write_atomically(folder / "reply.json", msgspec.json.encode(reply))
-
 
 def errand_for(request: Request) -> CallErrand:
     """Without this machine's secrets, which an action, or a check that ran here, may have printed."""
-    carried = [secret for site in request.sites.values() for secret in secrets.carried_by(site)]
-    hidden = secrets.hidden_in(request, carried)
+    hidden = secrets.hidden_in(request, secrets.carried_into(request.sites))
     earlier = {name: getattr(hidden, name) for name in _FROM_EARLIER_STEPS}
     return CallErrand(replace(request, sites=_for_workers(request.sites), **earlier))
 

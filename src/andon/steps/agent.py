@@ -94,7 +94,7 @@ async def make_call(shop: Workshop, request: Request, watcher: Watcher) -> tuple
             narrowed = seen.change[name].tip.tree if seen.change[name] != request.change[name] else None
             workspace.claim(request.branch, request.change[name].tip, narrowed, request.settings.openings.disk)
         reply = await shop.agent(settings).call(call, launch, watcher)
-        write_atomically(folder / "reply.json", msgspec.json.encode(reply))
+        save_reply(shop, request, reply)
         fault_point("call.replied")
         message = f"{request.ticket.id}: {request.address}"
         change = request.change | {
@@ -103,6 +103,11 @@ async def make_call(shop: Workshop, request: Request, watcher: Watcher) -> tuple
         }
         fault_point("call.committed")
     return reply, change
+
+
+def save_reply(shop: Workshop, request: Request, reply: Reply) -> None:
+    (folder := shop.folder(request.run, request.address)).mkdir(parents=True, exist_ok=True)
+    write_atomically(folder / "reply.json", msgspec.json.encode(reply))
 
 
 def saved_reply(shop: Workshop, request: Request) -> Reply | None:
@@ -165,7 +170,7 @@ def _read(request: Request, reply: Reply | None) -> Result:
     if not reply:
         return Result("interrupted", usage=usage)
     # Its words go into commit messages, pull requests and notices.
-    reply = secrets.hidden_in(reply, [secret for site in request.sites.values() for secret in secrets.carried_by(site)])
+    reply = secrets.hidden_in(reply, secrets.carried_into(request.sites))
     result = Result(reply.ending, reply.detail, usage=usage, usd=reply.usd, resets_at=reply.resets_at)
     if reply.ending != "reported":
         return result

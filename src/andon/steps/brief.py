@@ -166,7 +166,7 @@ def _to_fix(request: Request) -> Iterator[str]:
     if not request.causes:
         return
     yield "## To fix"
-    red = [check for cause in request.causes for check in cause.checks if not check.passed]
+    red = request.red_checks
     for cause in request.causes:
         if cause.outcome == "revised":
             yield f"The human who signs asks for this change:\n\n{cause.detail}"

@@ -6,7 +6,7 @@ This stops a slip, and the usual encodings. An agent that means to hide a secret
 import base64
 import itertools
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -46,6 +46,10 @@ def carried_by(site: Site) -> dict[bytes, str]:
     # A large file is data or code, and what looks like a secret there turns up in honest work.
     found = {each: source for source, text in texts.items() if len(text) < _MOST_BYTES for each in _within(text)}
     return dict(sorted(found.items(), key=lambda each: -len(each[0])))
+
+
+def carried_into(sites: Mapping[str, Site]) -> list[bytes]:
+    return [secret for site in sites.values() for secret in carried_by(site)]
 
 
 def suspected_in(opened: Openings, root: Path) -> set[bytes]:

@@ -25,7 +25,7 @@ async def dispatch(context: Context, given: list[str] | None = None, last: str |
         key = f"{aim} {zlib.crc32(repr(findings).encode())}"
         if key not in given:
             return _assign(request, layout, aim, Result("", report=Report("done", findings=findings)), [*given, key])
-    red = [check for cause in request.causes for check in cause.checks if not check.passed]
+    red = request.red_checks
     # A human who says where to restart has answered the red that stopped the run.
     if not red or given:
         return Result("done", "all is handed out", outputs={"given": given})
