@@ -69,6 +69,34 @@ MISCHIEF = [
 ]
 
 
+@pytest.mark.parametrize("by_a_writer", [True, False])
+def test_no_hard_link_or_odd_mode_is_left_for_the_next_step(p, checkout, by_a_writer):
+    p.commit({"a": "same", "b": "same"})
+    tip, workspace = checkout.repository.branch("main").tip, checkout.pool.take()
+    workspace.check_out(tip)
+    a, b, readme = (workspace.files / name for name in ("a", "b", "README.md"))
+    usual = readme.stat().st_mode
+    b.unlink()
+    b.hardlink_to(a)
+    readme.chmod(0o444)
+    if by_a_writer:
+        workspace.claim("andon/t", tip)
+        workspace.save("Nothing")
+    workspace.check_out(tip)
+    a.write_text("edited")
+    assert (b.read_text(), readme.stat().st_mode) == ("same", usual)
+
+
+def test_objects_in_a_shared_repository_are_the_groups_too(p):
+    p.git("config", "core.sharedRepository", "group")
+    before = os.umask(0o077)
+    try:
+        name = Checkout(Repository.find(p.path), p.state).store.write(b"for the team")
+    finally:
+        os.umask(before)
+    assert (p.path / ".git/objects" / name[:2] / name[2:]).stat().st_mode & 0o040
+
+
 @settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.booleans(), st.lists(st.tuples(st.sampled_from(MISCHIEF), NAMES), max_size=3))
 def test_a_reused_workspace_holds_its_tree_and_nothing_else(p, checkout, after_a_writer, mischief):

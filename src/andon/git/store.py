@@ -42,6 +42,8 @@ def lay_git_folder(folder: Path, repository: Repository, *, bare: bool) -> None:
         f"excludesFile = /dev/null\nattributesFile = /dev/null\n"
         # As `git init` does. Or on a Mac, a file whose name is spelled anew would be committed twice.
         f"ignoreCase = {os.path.exists(folder / 'REFS')}\nprecomposeUnicode = true\n"
+        # Or on a repository that a team shares, nobody else could read or write where andon has.
+        f"sharedRepository = {repository.config.get('core.sharedrepository', 'umask')}\n"
         f"[extensions]\nobjectFormat = {repository.object_format}\n"
     )
     files = {

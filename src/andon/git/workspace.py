@@ -35,13 +35,18 @@ class _Claim(msgspec.Struct):
 class _Census:
     """The files' weight, and a mark that changes with any of them: no job can set when a file was last changed."""
 
-    weight = mark = newest = 0
+    def __init__(self) -> None:
+        self.weight = self.mark = self.newest = 0
+        self.unlike_git: list[str] = []
+        """Hard links, and files with a mode that no tree can hold. git takes them for unchanged, and leaves them."""
 
     def see(self, file: os.DirEntry[str]) -> None:
         status = file.stat(follow_symlinks=False)
         self.weight += floods.weight(status)
         self.mark ^= hash((file.path, status.st_ctime_ns))
         self.newest = max(self.newest, status.st_ctime_ns)
+        if status.st_nlink > 1 or status.st_mode & 0o7600 != 0o600:
+            self.unlike_git.append(file.path)
 
 
 class _Saved(NamedTuple):
@@ -74,8 +79,11 @@ class Workspace:
         saved, self._as_saved = self._as_saved, None
         if saved and (saved.tree, saved.index_stamp) != (tip.tree, self._index_stamp()):
             saved = None
-        leaves = saved.leaves if saved and not saved.was_lent else self._defuse()
-        if not saved or (saved.was_lent and not (leaves == saved.leaves and self._is_untouched(saved.mark))):
+        census = _Census()
+        leaves = saved.leaves if saved and not saved.was_lent else self._defuse(census.see)
+        if not saved or (saved.was_lent and not (leaves == saved.leaves and self._is_untouched(saved.mark, census))):
+            for path in census.unlike_git:
+                os.unlink(path)
             self.store.complete(tip.tree)
             self._git("read-tree", "--reset", "-u", tip.tree)
             saved, leaves = None, leaves and self._defuse()
@@ -94,8 +102,7 @@ class Workspace:
         self._show(tip.commit)
         self._as_saved = saved and saved._replace(index_stamp=self._index_stamp(), was_lent=True)
 
-    def _is_untouched(self, mark: int) -> bool:
-        self._defuse((census := _Census()).see)
+    def _is_untouched(self, mark: int, census: _Census) -> bool:
         head = self.view / "HEAD"
         # A file no older than the loan could have been written again within the same tick of the clock.
         return census.mark == mark and head.exists() and census.newest < head.stat().st_ctime_ns
@@ -157,7 +164,8 @@ class Workspace:
         if tree != tip.tree or left_out:
             tip = advance(self.store, claim.branch, tip, self.store.commit(tree, [tip.commit], message))
         self._claim.unlink()
-        self._as_saved = None if claim.shown or left_out else _Saved(tree, leaves, census.mark, self._index_stamp())
+        is_the_tree = not (claim.shown or left_out or census.unlike_git)
+        self._as_saved = _Saved(tree, leaves, census.mark, self._index_stamp()) if is_the_tree else None
         return tip
 
     def write_tree(self) -> str:
