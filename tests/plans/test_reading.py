@@ -48,6 +48,14 @@ def test_ids_and_titles_are_text_as_typed(read):
     ]
 
 
+def test_a_title_that_yaml_would_cut_at_an_issues_number_is_refused(read):
+    plan = "tickets:\n  - id: T1 #7\n    title: {}\n"
+    with pytest.raises(UsageError, match=":3: YAML takes all from '#12'"):
+        read(plan.format("Fix bug #12 in the parser"))
+    for title in ("'Fix #12' #3", "Fix # 12"):
+        assert read(plan.format(title))["T1"].title.startswith("Fix")
+
+
 def test_priorities_share_one_scale_and_quick_wins_lead_within_it(read):
     fields = ["priority: low", "", "quickwin: yes", "priority: 1", "priority: High", "priority: P0", "priority: 7"]
     tickets = read(own(*(f"id: {name}, title: x, {more}" for name, more in zip("ABCDEFG", fields, strict=True))))

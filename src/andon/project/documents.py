@@ -39,6 +39,7 @@ _SYNTAX_REMEDIES = {
 }
 """By what is found in the parser's complaint, followed by the file."""
 _UNQUOTED_NO_BREAK = re.compile(r"""(?m)^[^'"#\n]*\xa0""")
+_PROSE = ("title", "goal", "body", "notes", "text", "prompt", "human", "statement")
 _USERS_OWN = ("notices", "signing_key")
 _INSTEAD = {
     ("Step", "run"): "A command is a check: write check: {run: …}.",
@@ -97,6 +98,8 @@ class Document(Struct):
         except yaml.reader.ReaderError as error:
             line = content.count(b"\n", 0, error.position) + 1
             raise fault_at(name, line, f"{error.reason}.", "Remove them, and save it as UTF-8 text.") from None
+        if root and not tolerant and re.search(r"[ \t]#\d", text):
+            _refuse_cut_prose(root, text.splitlines(), name)
         return cls(name, root or yaml.ScalarNode("", ""), tolerant)
 
     def parse(self, shape: type[T]) -> T:
@@ -196,6 +199,19 @@ class Document(Struct):
             else:
                 own[name] = key, value
         return merged | own
+
+
+def _refuse_cut_prose(node: yaml.Node, lines: list[str], name: str) -> None:
+    """Of `title: Fix bug #12 in the parser`, an agent would be told only `Fix bug`."""
+    for entry in () if isinstance(node, yaml.ScalarNode) else node.value:
+        key, value = entry if isinstance(node, yaml.MappingNode) else (node, entry)
+        is_prose = isinstance(key, yaml.ScalarNode) and plain(key.value) in _PROSE
+        if is_prose and isinstance(value, yaml.ScalarNode) and not value.style:
+            rest = "".join(lines[value.end_mark.line : value.end_mark.line + 1])[value.end_mark.column :]
+            if cut := re.match(r"\s*(#\d+)", rest):
+                remedy = "Put the value in quotes. If it is a comment, put a space after the #."
+                raise fault_at(name, _line(value.end_mark), f"YAML takes all from '{cut[1]}' for a comment.", remedy)
+        _refuse_cut_prose(value, lines, name)
 
 
 def _refuse_excess(content: bytes, name: str) -> None:
