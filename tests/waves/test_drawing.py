@@ -163,3 +163,9 @@ def test_a_detached_wave_outlives_its_command_and_logs_its_end(p):
     assert "To go on: andon resume night" in p.andon("status", "--watch").stdout
     wait_for(lambda: "To go on" in (p.state / "waves/night.log").read_text())
     assert "There has been a wave" in p.andon("wave", "--name", "night", exit=2).stderr
+
+
+def test_a_dry_run_refuses_the_settings_that_the_wave_would(p):
+    p.configure(config={"params": {"fix_loop": 3}})
+    p.plan("A")
+    assert "Did you mean 'fix_loops'" in p.andon("wave", "--dry-run", exit=2).stderr

@@ -96,3 +96,18 @@ def test_what_an_earlier_wave_left_cannot_be_dropped_and_the_way_to_end_it_is_na
     p.end(wave, 3)
     p.plan("A", "Q", "C", Q={"status": "dropped"})
     assert "andon answer" not in p.andon("pending").stdout
+
+
+def test_resuming_the_last_wave_restarts_no_ticket_of_an_earlier_one_and_names_what_is_left(p):
+    p.configure(builder=by_ticket(A=p.until("go") + BUILD, B=p.until("go") + BUILD))
+    p.plan("A", "B", "C")
+    first = p.begin("wave", "A", "B")
+    first.says("A  build   builder starts")
+    first.says("B  build   builder starts")
+    p.andon("wave", exit=3)
+    p.andon("drop", "A")
+    first.send_signal(signal.SIGINT)
+    p.end(first, 4)
+    p.release("go")
+    assert f"andon resume {p.runs()['B']['wave']}" in p.andon("resume", exit=3).stdout
+    assert p.states() == {"A": "dropped", "B": "requested", "C": "waiting"}

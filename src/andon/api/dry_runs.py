@@ -89,7 +89,7 @@ def rehearse_wave(session: Session, options: WaveOptions) -> PlannedWave:
 
     def surveyed(project: str, ticket: Ticket) -> Ticket:
         try:
-            if ticket.repos:
+            if ticket.repos or ticket.flow:
                 preflight.survey(project, ticket)
         except UsageError as error:
             if any(named.pick == Pick(project, ticket.id) for named in started.named):
@@ -98,6 +98,7 @@ def rehearse_wave(session: Session, options: WaveOptions) -> PlannedWave:
         return ticket
 
     for project, backlog in current.items():
+        preflight.survey(project, Ticket("", ""))  # Faults of andon.yaml and its flow, which the wave would refuse.
         backlog.tickets = {name: surveyed(project, ticket) for name, ticket in backlog.tickets.items()}
     grants = [*awaiting_wave(session.records, list(started.bases)), *grants_of(session, wave)]
     server = engine.temporal(Site("", "", Settings(), temporal=started.overrides.temporal))

@@ -191,6 +191,15 @@ def chosen(session: Session, names: Sequence[str]) -> tuple[Wave | None, list[Ru
     return None, runs
 
 
+def ways_on_before_last(session: Session) -> list[str]:
+    """The commands for the paused and interrupted runs that a `resume` with no name does not reach."""
+    last, records = last_wave(session), session.records
+    halted = (each for each in session.unsettled() if each.state in ("paused", "interrupted"))
+    waves = (records.waves[name] for name in dict.fromkeys(each.wave for each in halted) if last and name != last.id)
+    idle = (wave for wave in waves if not records.wave_lock(wave.id).is_held())
+    return [way for wave in idle if (way := way_on(wave, records.in_wave(wave.id)))]
+
+
 def _find(session: Session, name: str) -> Run:
     try:
         return session.find(name)

@@ -127,11 +127,14 @@ def resume(args: Namespace) -> int:
     began = time.time()
     with Progress().following() as session:
         outcome = resuming.resume(session, options)
+    earlier = [] if args.names else resuming.ways_on_before_last(session)
     if outcome.wave and session.records.wave_lock(outcome.wave.id).is_held():
         wave = session.records.waves[outcome.wave.id]
         say(bold(wave.id), f" is running in another process, with {wave.budget} and {count(wave.jobs, 'job')}.")
         say("  Follow: ", command("andon status --watch"))
         outcome.wave = None
     elif all(run.updated_at < began for run in outcome.runs):
-        say("There is nothing to resume.")
+        say("There is nothing to resume" + " in the last wave" * bool(earlier) + ".")
+    for way in earlier:
+        say("An earlier wave has work left: ", command(way))
     return conclude(session, outcome)

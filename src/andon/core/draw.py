@@ -150,6 +150,10 @@ def _candidates(
         busy = Counter(run.project for run in runs if run.is_active)
         for project in sorted(backlogs, key=busy.__getitem__):
             for ticket in backlogs[project].in_order():
+                last = backlogs[project].runs.get(ticket.id)
+                # Dropped from another wave meanwhile, it is not this one's to start afresh.
+                if last and last.state == "dropped" and last.updated_at > wave.started_at:
+                    continue
                 if is_free(pick := Pick(project, ticket.id), ticket) and not backlogs[project].obstacle(ticket):
                     yield pick, ticket, False
 
