@@ -80,6 +80,7 @@ def test_what_can_work_is_taken(load, step):
 
 @pytest.mark.parametrize("name", ["quiet-linter", "best-of-three"])
 def test_a_built_in_loop_that_is_used_up_stops_under_its_usual_name(tmp_path, name):
-    for _, step in read_flow(tmp_path, name).walk():
-        for outcome, routes in step.on.items():
-            assert routes[-1].stop == {"red": "checks", "refused": "review"}[outcome]
+    flow = read_flow(tmp_path, name)
+    for each, step in flow.steps.items():
+        for outcome in step.on:
+            assert flow.routes(each, outcome)[-1].stop == {"red": "checks", "refused": "review"}[outcome]

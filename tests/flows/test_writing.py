@@ -76,8 +76,8 @@ def test_the_drawing_has_branches_bounds_and_sub_flows(tmp_path):
         "├─╮",
         "● │ b",
         "│ ● c",
-        "│ │           r",
-        "│ │           ↺ o",
+        "│ │             r",
+        "│ │             ↺ o",
         "├─╯",
         "●   d",
     ]

@@ -33,7 +33,9 @@ USUAL = {
 def run(tmp_path):
     sites, change = {HOME: e.Site("/p", "main", Settings())}, {HOME: Span(START, START)}
     return Run(
-        "run", e.Started(Ticket("T", ""), "w", read_flow(tmp_path, "spec"), sites, "andon/T", change, Budget()), 0
+        "run",
+        e.Started(Ticket("T", "", visible=True), "w", read_flow(tmp_path, "spec"), sites, "andon/T", change, Budget()),
+        0,
     )
 
 
@@ -154,6 +156,13 @@ def test_the_signer_is_told_which_steps_overruling_leaves_out(tmp_path, run, flo
         gate.sign(run, "h", fingerprint=run.fingerprint, rejected=())
     run.apply(gate.sign(run, "h", fingerprint=run.fingerprint, rejected=(), overrule="fine"), 0)
     assert [each.text for each in cautions(run)][1:] == told
+
+
+@pytest.mark.parametrize(("mockup", "left_out"), [("", []), ("mockup.html", ["app, ux."])])
+def test_overruling_leaves_out_no_look_at_the_app_if_there_is_nothing_to_see(run, mockup, left_out):
+    run = Run("run", replace(run.started, ticket=Ticket("T", "")), 0)
+    play(run, sheet=[Result("done", outputs={"path": "sheet.yaml", "mockup": mockup})], review=[REFUSED] * 3)
+    assert run.stop.name == "review" and [each.text.partition(": ")[2] for each in cautions(run)] == left_out
 
 
 @pytest.mark.parametrize("flow", ["tdd", "spec", "own"])

@@ -1,8 +1,8 @@
 import subprocess
 
 import pytest
-from support.project import DONE
-from waves.scripts import BUILD, by_ticket
+from support.project import DONE, report
+from waves.scripts import BUILD, by_ticket, first_call
 
 CLASH = 'echo "$ANDON_TICKET" >> README.md\n' + DONE
 SETTLE = "sed -i '/^[<=>]/d' README.md\n" + DONE
@@ -153,3 +153,31 @@ def test_a_flows_own_command_must_pass_on_the_merged_tree_too(p, step):
     p.commit({"B.txt": "Landed meanwhile.\n"})
     p.sign("A", exit=1)
     assert p.states() == {"A": "integration"} and "A.txt" not in p.files()
+
+
+@pytest.mark.parametrize("is_the_flows", [True, False])
+def test_what_was_red_in_the_queue_goes_to_a_fix_in_a_flow_with_no_check_step(p, is_the_flows):
+    step = '{agent: builder, accept: {run: "! test -f $ANDON_FILE"}, with: {file: B.txt}}'
+    p.commit({"own.yaml": f"steps: {{build: {step if is_the_flows else '{agent: builder}'}}}"})
+    check = "true" if is_the_flows else "! test -f A.txt -a -f B.txt"
+    p.configure(check=check, fixer=first_call("echo > idle\n" + report(), "rm B.txt\n" + report()))
+    p.run("A", "--flow", "own.yaml")
+    p.commit({"B.txt": "Landed meanwhile.\n"})
+    p.sign("A", exit=1)
+    p.andon("resume", "A", exit=3)
+    assert p.roles("A") == ["builder", "fixer", "fixer"]
+    assert [each["kind"] for each in p.show("A")["cautions"]] == ["unreviewed"]
+    p.sign("A")
+    assert "B.txt" not in p.files()
+
+
+def test_an_acceptance_that_was_red_in_the_queue_holds_even_if_the_flow_does_not_run_it_again(p):
+    steps = 'steps: {build: {agent: builder, accept: {run: "! test -f B.txt"}}, checks: {check: all}}'
+    p.commit({"own.yaml": steps + "\ngate: {moved: {goto: checks}}"})
+    p.configure()
+    p.run("A", "--flow", "own.yaml")
+    p.commit({"B.txt": "Landed meanwhile.\n"})
+    p.sign("A", exit=1)
+    p.andon("resume", "A", exit=3)
+    p.sign("A", exit=1)
+    assert "A.txt" not in p.files()

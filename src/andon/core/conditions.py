@@ -40,6 +40,8 @@ FACTS: dict[str, Callable[[Run, Frame, str], bool]] = {
     "light-ticket": _is_light,
     "worth-polishing": _worth_polishing,
     "human-asked": _human_asked,
+    "red-in-queue": lambda run, frame, name: bool(run.red_in_queue),
+    "visible-ticket": lambda run, frame, name: bool(run.ticket.visible),
 }
 
 

@@ -1,6 +1,7 @@
 """What is known about a run's present content, as opposed to any that it had before."""
 
 from andon.core.conditions import steps_ahead
+from andon.core.flow import GATE_CHECK
 from andon.core.frames import Attempt, Lane
 from andon.core.results import Capture, CheckResult, Report
 from andon.core.run import Run
@@ -65,8 +66,10 @@ def _is_reviewed(run: Run) -> bool:
 
 
 def _lacks_acceptance(run: Run) -> bool:
-    accepted = [each.read for each in run.attempts if each.address.phase == "accept" and is_in_the_change(each)]
-    return run.came_back and bool(accepted) and run.fingerprint not in accepted
+    attempts = [each for each in run.attempts if is_in_the_change(each)]
+    present = [each for each in attempts if each.read == run.fingerprint]
+    is_accepted = any(each.address.phase == "accept" or each.address.path == GATE_CHECK for each in present)
+    return run.came_back and not is_accepted and any(each.address.phase == "accept" for each in attempts)
 
 
 def writers_reports(run: Run, lane: Lane | None = None) -> list[tuple[Attempt, Report]]:

@@ -10,6 +10,7 @@ from andon.core.settings import Check, Dollars, Effort, Frozen, Param
 from andon.core.units import Duration
 
 GATE = "gate"
+GATE_FIX, GATE_CHECK = "gate-fix", "gate-check"
 """Stands for a step when a human or the queue sends work back. The gate itself lies outside every flow."""
 HOST = "host"
 """The role of whoever drives andon, who does the step's work themselves."""

@@ -51,8 +51,12 @@ def rules_of(batch: Sequence[Run]) -> list[dict[str, Site]]:
 
 
 def passed_checks(run: Run) -> list[Attempt]:
-    """The check steps and acceptance that were green on the signed content. Their commands must be so once merged."""
-    on_it = (each for each in run.latest.values() if each.read == run.fingerprint and is_in_the_change(each))
+    """The check steps and acceptance that were green on the signed content. Their commands must be so once merged.
+
+    One that the queue has held against the change still counts, even if the flow has not run it since.
+    """
+    contents = {run.fingerprint, *run.red_in_queue}
+    on_it = (each for each in run.latest.values() if each.read in contents and is_in_the_change(each))
     return [each for each in on_it if each.step.check and each.outcome == "green"]
 
 

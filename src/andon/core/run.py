@@ -35,6 +35,8 @@ class Run(Progress):
         self.landing: e.Landing | None = None
         self.returned: e.Returned | None = None
         self.returns = 0
+        self.red_in_queue: set[str] = set()
+        """The fingerprints with which the queue found it red."""
         self.red_at = 0.0
         self.published: e.Published | None = None
         self.request: e.Requested | None = None
@@ -126,6 +128,7 @@ class Run(Progress):
                 self.returned, self.signature, self.landing, self.delivered = event, None, None, False
                 self.stop, self.returns = Stop("integration", detail, GATE, is_mended=is_mended), self.returns + 1
                 self.stops.append((at, self.stop))
+                self.red_in_queue |= {self.fingerprint} if checks else set()
                 self.checks += checks
             case e.Unsigned(checks):
                 self.signature, self.queue_checks = None, checks

@@ -85,7 +85,7 @@ steps:
 
   app:
     action: capture-app
-    if: ux_review
+    if: ux_review && sheet.mockup || ux_review && visible-ticket
     outputs: {seen: boolean, doubt: "text?", command: "text?"}
     caution: $app.doubt
     timeout: 2h

@@ -13,6 +13,8 @@ from andon.core.values import Condition, alternatives, reference
 NODE_KEYS = ("kind", "ref", "class", "reason")
 """What `about` says of a blueprint's node."""
 _FACTS = {
+    "red-in-queue": ("the change", "back from a red queue"),
+    "visible-ticket": ("the ticket", "visible"),
     "one-finding-left": ("the number of serious findings", "just down to one"),
     "light-ticket": ("the ticket", "a light one"),
     "worth-polishing": ("the ticket", "worth polishing"),

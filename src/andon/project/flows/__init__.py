@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from andon.core.errors import UsageError
-from andon.core.flow import HOST, Flow, Route, Step
+from andon.core.flow import GATE_CHECK, GATE_FIX, HOST, Flow, Route, Step
 from andon.core.graph import Graph
 from andon.core.settings import Check, Param, Settings
 from andon.core.values import OUTPUT
@@ -19,8 +19,6 @@ from andon.project.flows.rules import GATE_OUTCOMES
 from andon.project.needs import Needs
 
 __all__ = ["BUILTIN", "as_written", "flow_files", "hosted", "read_brief", "read_flow", "read_flow_and_files"]
-
-_GATE_FIX = "gate-fix"
 
 
 def read_flow(root: Path, name: str, params: Mapping[str, Param] = {}, settings: Settings | None = None) -> Flow:
@@ -84,34 +82,57 @@ def as_written(root: Path, flow: Flow) -> Flow:
         flows = tuple(as_written(root, each) for each in step.flows)
         return replace(step, prompt=prompt, flow=flows, judge=step.judge and own(step.judge))
 
-    added = _with_gate(root, replace(flow, gate={})).gate if _GATE_FIX in flow.repairs else {}
+    added = _with_gate(root, replace(flow, gate={})).gate if GATE_FIX in flow.repairs else {}
     return replace(
         flow,
         steps={name: own(step) for name, step in flow.steps.items()},
-        repairs={name: own(step) for name, step in flow.repairs.items() if name != _GATE_FIX},
+        repairs={name: own(step) for name, step in flow.repairs.items() if name not in (GATE_FIX, GATE_CHECK)},
         gate={outcome: routes for outcome, routes in flow.gate.items() if routes != added.get(outcome)},
         stops=own_stops(flow),
         blueprint="",
     )
 
 
-def _closing_acceptance(flow: Flow) -> Iterator[str | Check]:
-    """What the last writers' work was accepted on, where it takes no value of theirs."""
+def _closing_writers(flow: Flow) -> list[Step]:
     graph = Graph(flow)
     closing = {*graph.closing_readers()}
-    for name, step in flow.steps.items():
-        if step.may_write and all(later in closing for later in graph.next[name]):
-            inner = (check for child in step.flows[-1:] for check in _closing_acceptance(child))
-            yield from (each for each in (*step.accept, *inner) if isinstance(each, str) or "ANDON_" not in each.run)
+    return [step for name, step in flow.steps.items() if step.may_write and closing.issuperset(graph.next[name])]
+
+
+def _closing_acceptance(flow: Flow) -> Iterator[str | Check]:
+    """What the last writers' work was accepted on, where it takes no value of theirs."""
+    for step in _closing_writers(flow):
+        inner = (check for child in step.flows[-1:] for check in _closing_acceptance(child))
+        yield from (each for each in (*step.accept, *inner) if isinstance(each, str) or "ANDON_" not in each.run)
+
+
+def _recheck(flow: Flow, readers: list[str]) -> Step:
+    """What the queue runs on a change, and the closing steps would not."""
+    last = next(reversed(_closing_writers(flow)), Step())
+    projects = () if any("all" in flow.steps[name].check for name in readers) else ("all",)
+    checks = tuple(dict.fromkeys((*projects, *_closing_acceptance(flow), *last.accept)))
+    return Step(check=checks, inputs=last.inputs, on={"red": (Route(GATE_FIX, times=2), Route(stop="checks"))})
 
 
 def _with_gate(root: Path, flow: Flow) -> Flow:
-    """Any flow's change can be revised or meet a conflict. A fixer sees to it, and the closing steps read it anew."""
+    """Any flow's change can be revised, meet a conflict or be red in the queue.
+
+    A fixer sees to it, and the closing steps read it anew.
+    """
     if all(outcome in flow.gate for outcome in GATE_OUTCOMES):
         return flow
-    back_to = next(iter(Graph(flow).closing_readers()), None)
+    readers = Graph(flow).closing_readers()
+    back_to = next(iter(readers), None)
     fix = Step(agent="fixer", prompt=read_brief(root, "fixer"), then=back_to)
     if accept := tuple(dict.fromkeys(_closing_acceptance(flow))):
-        fix = replace(fix, accept=accept, on={"red": (Route(_GATE_FIX, times=1), Route(stop="checks"))})
-    gate = {"revised": (Route(_GATE_FIX),), "conflict": (Route(_GATE_FIX),), "moved": (Route(back_to),)}
-    return replace(flow, repairs={**flow.repairs, _GATE_FIX: fix}, gate=gate | flow.gate)
+        fix = replace(fix, accept=accept, on={"red": (Route(GATE_FIX, times=1), Route(stop="checks"))})
+    repairs = {GATE_FIX: fix}
+    to_recheck: tuple[Route, ...] = ()
+    if (recheck := _recheck(flow, readers)).check:
+        to_recheck = (Route(GATE_CHECK, condition="red-in-queue"),)
+        repairs = {
+            GATE_FIX: replace(fix, on={**fix.on, "done": to_recheck}),
+            GATE_CHECK: replace(recheck, then=back_to),
+        }
+    gate = {"revised": (Route(GATE_FIX),), "conflict": (Route(GATE_FIX),), "moved": (*to_recheck, Route(back_to))}
+    return replace(flow, repairs={**flow.repairs, **repairs}, gate=gate | flow.gate)
