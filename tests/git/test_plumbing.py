@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from pathlib import Path
 
 import pytest
@@ -166,3 +167,34 @@ def test_a_sandboxs_history_is_whole_and_holds_nothing_else(p, checkout, is_pack
     assert git("ls-tree", "-r", "--name-only", tip).split()[-2:] == ["d/e/f", "d/g"]
     assert not git.run("rev-list", "--objects", tip).returncode
     assert git.run("cat-file", "-e", stray).returncode
+
+
+def test_folders_that_a_check_has_swapped_are_put_back(checkout):
+    """Their files keep their times, which are the same if they were written within one tick of the clock."""
+    tip, workspace = checkout.repository.branch("main").tip, checkout.pool.take()
+    workspace.check_out(tip)
+    workspace.claim("andon/t", tip)
+    files = [workspace.files / name / "data" for name in ("old", "new")]
+    for file in files:
+        file.parent.mkdir()
+    for file in files:
+        # Unlike `open`, this asks for no status, after which Linux would use a finer clock.
+        os.write(descriptor := os.open(file, os.O_WRONLY | os.O_CREAT, 0o644), file.parent.name.encode())
+        os.close(descriptor)
+    time.sleep(0.02)
+    workspace.check_out(tip := workspace.save("Add both"))
+    for name, to in (("old", "spare"), ("new", "old"), ("spare", "new")):
+        (workspace.files / name).rename(workspace.files / to)
+    workspace.check_out(tip)
+    assert [file.read_text() for file in files] == ["old", "new"]
+
+
+def test_a_partial_clone_merges_onto_a_tree_that_it_has_yet_to_fetch(p):
+    p.git("config", "uploadpack.allowFilter", "true")
+    p.git("clone", "-q", "--filter=tree:0", p.path.as_uri(), "../clone")
+    p.commit({"far/away": "x"})
+    onto, p.path = p.git("rev-parse", "main:"), p.folder / "clone"
+    p.git("fetch", "-q")
+    store, start = Checkout(Repository.find(p.path), p.state).store, p.git("rev-parse", "main:")
+    tip = edited_by_git(store, start, {"own": ("100644", "1")})
+    assert {"far/away", "own"} <= store.entries(store.merge(start, onto, tip).tree).keys()

@@ -172,9 +172,9 @@ class Store:
             return Merge(tip)
         if start == tip:
             return Merge(onto)
+        self.complete(start, onto)
         if _are_apart(self.edits(start, onto), edits := self.edits(start, tip)):
             return Merge(self._trees.edited(onto, {edit.path: (edit.new_mode, edit.new) for edit in edits if edit.new}))
-        self.complete(start, onto)
         # Before git 2.40 the merge base cannot be named, so build a history that has the right one.
         root = self.commit(start, [], "start").commit
         sides = (self.commit(tree, [root], "side").commit for tree in (onto, tip))

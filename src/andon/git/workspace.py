@@ -43,7 +43,7 @@ class _Census:
     def see(self, file: os.DirEntry[str]) -> None:
         status = file.stat(follow_symlinks=False)
         self.weight += floods.weight(status)
-        self.mark ^= hash((file.path, status.st_ctime_ns))
+        self.mark ^= hash((file.path, status.st_ino, status.st_ctime_ns))
         self.newest = max(self.newest, status.st_ctime_ns)
         if status.st_nlink > 1 or status.st_mode & 0o7600 != 0o600:
             self.unlike_git.append(file.path)
