@@ -198,3 +198,10 @@ def test_a_partial_clone_merges_onto_a_tree_that_it_has_yet_to_fetch(p):
     store, start = Checkout(Repository.find(p.path), p.state).store, p.git("rev-parse", "main:")
     tip = edited_by_git(store, start, {"own": ("100644", "1")})
     assert {"far/away", "own"} <= store.entries(store.merge(start, onto, tip).tree).keys()
+
+
+def test_an_author_whom_git_would_refuse_gets_no_commit(p, checkout, monkeypatch):
+    tip = checkout.repository.branch("main").tip
+    monkeypatch.setenv("GIT_AUTHOR_NAME", "")
+    with pytest.raises(GitError, match="empty ident"):
+        Checkout(Repository.find(p.path), p.state).store.commit_as_user(tip.tree, [tip.commit], "Land\n")

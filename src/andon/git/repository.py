@@ -205,10 +205,10 @@ class Repository:
         self.identity()
         if self._authorship[0] != (now := int(time.time())):
             values = dict(line.partition("=")[::2] for line in self.git("var", "-l").split("\n"))
-            self._authorship = (
-                now,
-                [f"{role} {values[f'GIT_{role.upper()}_IDENT']}" for role in ("author", "committer")],
-            )
+            author, committer = values["GIT_AUTHOR_IDENT"], values["GIT_COMMITTER_IDENT"]
+            # In a list, git lets an author pass whom it would refuse on a commit.
+            author = author if author == committer else self.git("var", "GIT_AUTHOR_IDENT")
+            self._authorship = now, [f"author {author}", f"committer {committer}"]
         return self._authorship[1]
 
     def push(self, remote: str, commit: str, branch: str) -> None:
