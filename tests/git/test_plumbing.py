@@ -75,6 +75,8 @@ def test_no_hard_link_or_odd_mode_is_left_for_the_next_step(p, checkout, by_a_wr
     p.commit({"a": "same", "b": "same"})
     tip, workspace = checkout.repository.branch("main").tip, checkout.pool.take()
     workspace.check_out(tip)
+    workspace.claim("andon/t", tip)
+    workspace.check_out(workspace.save("Nothing"))
     a, b, readme = (workspace.files / name for name in ("a", "b", "README.md"))
     usual = readme.stat().st_mode
     b.unlink()
@@ -205,3 +207,22 @@ def test_an_author_whom_git_would_refuse_gets_no_commit(p, checkout, monkeypatch
     monkeypatch.setenv("GIT_AUTHOR_NAME", "")
     with pytest.raises(GitError, match="empty ident"):
         Checkout(Repository.find(p.path), p.state).store.commit_as_user(tip.tree, [tip.commit], "Land\n")
+
+
+def test_a_sandboxs_history_grows_with_a_shallow_clone(p, tmp_path):
+    p.commit({"a": "1"})
+    p.git("clone", "-q", "--depth=1", p.path.as_uri(), str(clone := tmp_path / "clone"))
+
+    def commits_in_sight():
+        checkout = Checkout(Repository.find(clone), p.state)
+        workspace = checkout.pool.take()
+        workspace.check_out(checkout.repository.branch("main").tip)
+        workspace.lock.release()
+        git = checkout.store.git.with_env(
+            GIT_DIR=str(workspace.view), GIT_OBJECT_DIRECTORY=str(workspace.history.objects)
+        )
+        return git("rev-list", "--count", "HEAD", "--")
+
+    assert commits_in_sight() == "1"
+    p.git("-C", str(clone), "fetch", "-q", "--unshallow")
+    assert commits_in_sight() == p.git("rev-list", "--count", "main")

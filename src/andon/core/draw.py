@@ -203,7 +203,7 @@ def with_leftovers(end: WaveEnded, wave: Wave, runs: Sequence[Standing], backlog
             tried = (Pick(project, name) for name in unmet)
             is_held_up = any(each in taken or each in wave.passed_over for each in tried)
             if pick in named or is_held_up or any(map(backlog.elsewhere, unmet)) or not backlog.obstacle(ticket):
-                cause = f"It comes after {backlog.in_words(unmet)}." if unmet else "Its turn did not come."
+                cause = f"It comes after {backlog.in_words(unmet)}." if unmet else "The wave ended first."
                 obstacle = backlog.obstacle_if_named(ticket)
                 left.append(PassedOver(pick, f"It is {obstacle}." if obstacle else cause))
     return replace(end, left=tuple(left))

@@ -6,6 +6,7 @@ The user's own object folder also holds their stashes, their other branches and 
 import os
 from contextlib import suppress
 from pathlib import Path
+from zlib import crc32
 
 from andon.git.command import quoted
 from andon.git.store import Store
@@ -23,7 +24,9 @@ class History:
         (self.objects / "pack").mkdir(parents=True, exist_ok=True)
 
     def include(self, commit: str) -> None:
-        ledger = self._folder / "commits"
+        # Once a shallow clone is deepened, a known commit no longer stands for all of its history.
+        shallow = self._store.folder / "shallow"
+        ledger = self._folder / (f"commits-{crc32(shallow.read_bytes()):x}" if shallow.exists() else "commits")
         with Lock(self._folder / "lock"):
             known = ledger.read_text().split() if ledger.exists() else []
             if commit in known:

@@ -80,7 +80,7 @@ class Workspace:
         if saved and (saved.tree, saved.index_stamp) != (tip.tree, self._index_stamp()):
             saved = None
         census = _Census()
-        leaves = saved.leaves if saved and not saved.was_lent else self._defuse(census.see)
+        leaves = saved.leaves if saved and not saved.was_lent else self._defuse(census.see if saved else None)
         if not saved or (saved.was_lent and not (leaves == saved.leaves and self._is_untouched(saved.mark, census))):
             for path in census.unlike_git:
                 os.unlink(path)
@@ -163,6 +163,9 @@ class Workspace:
         tree = self.store.without(tip.tree, self.store.edits(written, claim.shown)) if claim.shown else written
         if tree != tip.tree or left_out:
             tip = advance(self.store, claim.branch, tip, self.store.commit(tree, [tip.commit], message))
+        if census.unlike_git:
+            # An index with no timestamps has the next check-out write the files anew, in whichever process.
+            self._git("read-tree", written)
         self._claim.unlink()
         is_the_tree = not (claim.shown or left_out or census.unlike_git)
         self._as_saved = _Saved(tree, leaves, census.mark, self._index_stamp()) if is_the_tree else None
