@@ -100,3 +100,11 @@ def test_no_plug_in_is_looked_for_unless_one_is_named(p, site):
     p.configure()
     imported = p.run(env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert not re.findall(r"\| +(importlib\.metadata|andon_extras)$", imported, re.M)
+
+
+def test_what_a_plug_in_has_yet_to_flush_is_written_at_exit(p, site):
+    module, log = p.folder / "site/andon_extras.py", p.folder / "own.log"
+    module.write_text(f"{module.read_text()}\nLOG = open({str(log)!r}, 'w')\nLOG.write('loaded')\n")
+    p.configure()
+    run(p, "steps: {a: {action: broken}}", 1)
+    assert log.read_text() == "loaded"

@@ -21,8 +21,9 @@ def main() -> None:
 
 
 def _leave(codes: list[int]) -> None:
-    """Python would now take every module apart, for nothing."""
-    for code in codes:
+    """Python would now take every module apart, which only a plug-in can count on, as to flush a file."""
+    may_have_plugins = "importlib.metadata" in sys.modules
+    for code in () if may_have_plugins else codes:
         for stream in filter(None, (sys.stdout, sys.stderr)):
             with suppress(OSError, ValueError):
                 stream.flush()
