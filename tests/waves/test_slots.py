@@ -1,7 +1,9 @@
 """The caps that all of a user's processes share."""
 
 import asyncio
+import os
 import threading
+import time
 from types import SimpleNamespace
 
 import psutil
@@ -13,8 +15,8 @@ from andon.system.tasks import blocking
 
 @pytest.mark.parametrize(("idle_percent", "while_idle", "given"), [(95, 1, 3), (5, 1, 2), (95, 0, 2)])
 def test_more_are_given_only_while_the_machine_is_idle(tmp_path, monkeypatch, idle_percent, while_idle, given):
-    times = SimpleNamespace(idle=idle_percent, iowait=100 - idle_percent)
-    monkeypatch.setattr(psutil, "cpu_times_percent", lambda: times)
+    idle_cores = os.cpu_count() * idle_percent / 100
+    monkeypatch.setattr(psutil, "cpu_times", lambda: SimpleNamespace(idle=time.monotonic() * idle_cores))
     monkeypatch.setattr(slots, "_POLL", 0.02)
 
     async def ask_for_four():

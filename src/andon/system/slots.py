@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+import os
 import time
 from collections.abc import AsyncIterator
 from pathlib import Path
@@ -11,14 +12,13 @@ from andon.system.locks import Lock, count_held
 
 _POLL = 0.25
 """Another process's release cannot be waited on, only looked for."""
-_IDLE_PERCENT = 50
 
 
 class Slots:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._turn, self._freed = asyncio.Lock(), asyncio.Event()
-        self._asked = 0.0
+        self._last_look = (0.0, 0.0)
 
     async def take(self, cap: int, while_idle: int = 0) -> Lock:
         """First come, first served. Every slot that is held counts against `cap`, whoever holds it.
@@ -40,8 +40,10 @@ class Slots:
         """Since it was last asked, if that was just now. A machine that waits for its disk, or swaps, is not."""
         import psutil
 
-        asked, self._asked = self._asked, time.monotonic()
-        return psutil.cpu_times_percent().idle > _IDLE_PERCENT and self._asked - asked < 2 * _POLL
+        # psutil's own percentages come out too low for less than a second.
+        (then, idle_then), (now, idle) = self._last_look, (time.monotonic(), psutil.cpu_times().idle)
+        self._last_look = now, idle
+        return now - then < 2 * _POLL and (idle - idle_then) / (now - then) > (os.cpu_count() or 1) / 2
 
     def give_back(self, slot: Lock) -> None:
         slot.release()
