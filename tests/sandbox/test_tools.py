@@ -90,17 +90,6 @@ def test_a_folder_of_programs_alone_is_one_mount(bench):
     assert toolbox.mounts == [str(bench.home / "bin")]
 
 
-def test_an_installation_is_one_mount_while_it_holds_nothing_else(bench):
-    for name in ("bin/tool", "lib/x", "share/x", ".gitignore"):
-        bench.write(f"home/kit/{name}", mode=0o755)
-    toolbox, kit = Toolbox(str(bench.home)), bench.home / "kit"
-    toolbox.add_folder(f"{kit}/bin")
-    assert toolbox.in_fewest_mounts(toolbox.mounts, []) == [str(kit)]
-    assert toolbox.in_fewest_mounts(toolbox.mounts, [f"{kit}/cache"]) == toolbox.mounts
-    bench.write("home/kit/token")
-    assert toolbox.in_fewest_mounts(toolbox.mounts, []) == [f"{kit}/{name}" for name in ("bin", "lib", "share")]
-
-
 def test_chains_of_links_are_followed_and_broken_ones_ignored(confined, monkeypatch):
     real = confined.write("home/versions/22/bin/real", "#!/bin/sh\necho works", 0o755)
     (confined.home / "default").symlink_to("versions/22")

@@ -43,9 +43,6 @@ PARTS_BY_MARKER = {
 }
 """Installations told by a file: virtual environment, conda, Homebrew, Go, a JDK, Maven."""
 
-TAGS = (".gitignore", ".lock", "CACHEDIR.TAG")
-"""What a virtual environment holds for other tools to find."""
-
 PARTS_BESIDE_PROGRAM = {"dotnet": "host shared sdk sdk-manifests packs templates", "zig": "lib"}
 """Installations that have no `bin` folder."""
 

@@ -3,8 +3,6 @@
 import functools
 import glob
 import os
-from collections import Counter
-from collections.abc import Collection
 from contextlib import suppress
 
 from andon.sandbox import installers, system
@@ -46,21 +44,6 @@ class Toolbox:
         )
         found = map(os.path.realpath, filter(os.path.isfile, paths))
         return [path for path in found if is_under_any(path, self.shown) and not os.access(path, os.X_OK)]
-
-    def in_fewest_mounts(self, paths: list[str], others: Collection[str]) -> list[str]:
-        """An installation that has nothing besides its parts takes one: each mount makes all the others slower."""
-        parts = Counter(map(os.path.dirname, paths))
-        whole = {prefix for prefix, number in parts.items() if number > 2 and self._has_only(prefix, paths)}
-        # A read-only folder has no room for another mount's point.
-        whole = {prefix for prefix in whole if not any(is_within(other, prefix) for other in others)}
-        return sorted(whole.union(path for path in paths if not is_under_any(path, whole)))
-
-    def _has_only(self, prefix: str, paths: list[str]) -> bool:
-        if f"{prefix}/bin" not in paths or self._is_too_wide(prefix):
-            return False
-        with suppress(OSError), os.scandir(prefix) as entries:
-            return all(each.path in paths or each.is_symlink() or each.name in installers.TAGS for each in entries)
-        return False
 
     def show(self, path: str) -> None:
         real = follow(path, self.links, self._plain)

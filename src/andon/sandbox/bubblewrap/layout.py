@@ -60,12 +60,11 @@ class Layout:
         self._logins = [path for path in toolbox.logins if not is_under_any(path, hidden)]
         self._mounted = {*self._targets, *tools}
         self._with_tools = {*self._mounted, *map(os.path.dirname, tools)}
-        tools = toolbox.in_fewest_mounts(tools, hidden)
         self._texts = {path: text for path, text in system.generated_files().items() if not is_under_any(path, hidden)}
         self._shared: Options = {folder: ["--tmpfs"] for folder in ("/tmp", "/var/tmp", toolbox.home)}
         for path in tools:
             self._bind(self._shared, path, path, ["--ro-bind-try", path])
-        taken = {*self._targets, *tools, *self._texts, state, "/proc", "/dev"}
+        taken = {*self._mounted, *self._texts, state, "/proc", "/dev"}
         # Relative, because bubblewrap follows them before it has changed root.
         links = {
             link: os.path.relpath(real, os.path.dirname(link))
