@@ -84,3 +84,9 @@ def test_a_built_in_loop_that_is_used_up_stops_under_its_usual_name(tmp_path, na
     for each, step in flow.steps.items():
         for outcome in step.on:
             assert flow.routes(each, outcome)[-1].stop == {"red": "checks", "refused": "review"}[outcome]
+
+
+@pytest.mark.parametrize("value", [-1, 1.5, "many"])
+def test_a_loops_bound_is_a_count(tmp_path, value):
+    with pytest.raises(UsageError, match=f"fix_loops is '{value}'"):
+        read_flow(tmp_path, "change", {"fix_loops": value})

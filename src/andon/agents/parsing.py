@@ -7,6 +7,8 @@ from typing import Any
 
 import msgspec
 
+from andon.core.values import without_repeats
+
 Document = dict[str, Any]
 _DEEPEST, _LARGEST_INTEGER = 64, 2**63
 
@@ -19,15 +21,9 @@ def parse(text: bytes) -> Document:
 
 
 def parse_strictly(text: bytes) -> Document:
-    """Raises ValueError, also for a key that stands twice: nobody can tell which of its values is meant."""
-
-    def unique(pairs: list[tuple[str, Any]]) -> Document:
-        if len(document := dict(pairs)) < len(pairs):
-            raise ValueError("a key stands twice")
-        return document
-
+    """Raises ValueError, also for a key that stands twice."""
     try:
-        return msgspec.convert(json.loads(text.decode(), object_pairs_hook=unique), Document)
+        return msgspec.convert(json.loads(text.decode(), object_pairs_hook=without_repeats), Document)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -101,3 +102,11 @@ def as_text(value: object) -> str:
 def variables(inputs: Mapping[str, Any]) -> dict[str, str]:
     """Values reach a command through its environment, so that none is ever read as shell source."""
     return {f"ANDON_{name.upper()}": as_text(value).replace("\0", "") for name, value in inputs.items()}
+
+
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """For `json.loads`. Of a key that stands twice, nobody can tell which value is meant."""
+    if len(members := dict(pairs)) < len(pairs):
+        twice = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise ValueError(f"'{twice}' is given twice" + f" in {members.get('id')}" * ("id" in members))
+    return members

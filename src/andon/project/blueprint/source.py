@@ -5,7 +5,6 @@ A YAML reader will not do: it refuses the escapes in which JSON writers spell an
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +12,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from andon.core.errors import UsageError
+from andon.core.values import without_repeats
 from andon.project.files import MOST_DEPTH, MOST_VALUES, Place, fault_at, read_text, spelt, too_much
 
 T = TypeVar("T")
@@ -29,7 +29,7 @@ class Source:
         self.name, self.text = name, read_text(path, name)
         self._refuse_excess()
         try:
-            self.data: Any = json.loads(self.text, object_pairs_hook=_without_repeats)
+            self.data: Any = json.loads(self.text, object_pairs_hook=without_repeats)
             # Half of a surrogate pair could be neither stored nor shown.
             json.dumps(self.data, ensure_ascii=False).encode()
         except UnicodeError as error:
@@ -92,10 +92,3 @@ class Source:
 
     def _line(self, offset: int) -> int:
         return self.text.count("\n", 0, offset) + 1
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(members := dict(pairs)) < len(pairs):
-        twice = Counter(key for key, _ in pairs).most_common(1)[0][0]
-        raise ValueError(f"'{twice}' is given twice" + f" in {members.get('id')}" * ("id" in members))
-    return members

@@ -66,8 +66,11 @@ class Loader:
         if _most_steps_run(flow) > MOST_STEPS_IN_ALL:
             raise fault((), f"with its items and rounds, it may run over {MOST_STEPS_IN_ALL:,} steps.", "Lower them.")
         own = {key: value for key, value in self._params.items() if key in flow.params}
+        tables = (step.on for step in flow.every_step().values())
+        bounds = {route.times for table in tables for routes in table.values() for route in routes}
         for key, value in own.items():
-            if isinstance(value, str) and not isinstance(flow.params[key], str):
+            is_no_count = key in bounds and not (str(value).isdecimal() or isinstance(value, bool))
+            if is_no_count or (isinstance(value, str) and not isinstance(flow.params[key], str)):
                 raise UsageError(f"The parameter {key} is '{value}'.", f"Give one such as {flow.params[key]}.")
         return replace(flow, params=flow.params | own, stops=_default_stops() | flow.stops)
 
