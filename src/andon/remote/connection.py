@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import logging
 import os
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from datetime import timedelta
 from functools import cache
@@ -39,7 +40,7 @@ _COMMON_FAULTS = {
         "nothing listens there",
         "Start the server, or the tunnel to it, or check the port. Temporal's usual one is 7233.",
     ),
-    "h2 protocol error": (
+    "h2 protocol error|BrokenPipe|ConnectionReset": (
         "what answers is not Temporal, or wants TLS",
         "Name the server's own port, usually 7233, and not that of its web page. For TLS, set TEMPORAL_TLS=true.",
     ),
@@ -71,7 +72,7 @@ def _unusable(address: str, error: str) -> UsageError:
     """The client has one type for every failure to connect, and its text is a dump of Rust values."""
     cause = f"Temporal at {address} cannot be used"
     for sign, (why, remedy) in _COMMON_FAULTS.items():
-        if sign in error:
+        if re.search(sign, error):
             return UsageError(f"{cause}: {why}.", remedy)
     return UsageError(f"{cause}.", _REMEDY, output=error or "No answer.")
 
