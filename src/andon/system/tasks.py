@@ -2,15 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-_threads = ThreadPoolExecutor()
-_MOMENT = 0.01
-"""Seconds for which the loop stands by. Most work is over by then, and threads that overlap fight for the GIL."""
 
 
 async def to_the_end(work: Awaitable[T]) -> T:
@@ -31,7 +27,4 @@ async def to_the_end(work: Awaitable[T]) -> T:
 
 async def blocking(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Like asyncio.to_thread, but a cancellation waits for the work, so that no lock is let go while git writes."""
-    job = _threads.submit(work, *args, **kwargs)
-    if not wait([job], _MOMENT).done:
-        return await to_the_end(asyncio.wrap_future(job))
-    return job.result()
+    return await to_the_end(asyncio.get_running_loop().run_in_executor(None, partial(work, *args, **kwargs)))
