@@ -259,3 +259,9 @@ def test_a_request_of_any_shape_is_refused_or_charged(api, target):
                 assert charges or len(body) < 4
 
     asyncio.run(ask_all())
+
+
+@pytest.mark.parametrize("key", ["\\ud800", "k" * 100_000], ids=["half a pair", "long"])
+def test_what_is_said_of_a_repeated_key_is_short_and_can_be_stored(key):
+    reply = calls.read_report(f'{{"{key}": 1, "{key}": 2}}'.encode())
+    assert reply.ending == "no-report" and len(reply.detail.encode()) < 300

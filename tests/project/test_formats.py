@@ -255,3 +255,13 @@ if __name__ == "__main__":
         print(number, said, flush=True)
         told = refusal(Path(sys.argv[1], str(number)), *arguments)
         assert said in told and len(told) < 2100, told[:500]
+
+
+def test_each_default_in_a_brief_is_filled_in_up_to_the_limit(tmp_path):
+    built_in = read_brief(tmp_path, "builder")
+    (own := tmp_path / ".andon/briefs/builder.md").parent.mkdir(parents=True)
+    own.write_text("{{default}}" * 2)
+    assert read_brief(tmp_path, "builder") == built_in * 2
+    own.write_text("{{default}}" * 300_000)
+    with pytest.raises(UsageError, match="larger than 4 MB"):
+        read_brief(tmp_path, "builder")

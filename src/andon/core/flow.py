@@ -10,8 +10,9 @@ from andon.core.settings import Check, Dollars, Effort, Frozen, Param
 from andon.core.units import Duration
 
 GATE = "gate"
-GATE_FIX, GATE_CHECK = "gate-fix", "gate-check"
 """Stands for a step when a human or the queue sends work back. The gate itself lies outside every flow."""
+GATE_FIX, GATE_CHECK = "gate-fix", "gate-check"
+"""The repairs that a flow is given for work that is sent back."""
 HOST = "host"
 """The role of whoever drives andon, who does the step's work themselves."""
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from andon.core.flow import Step
 from andon.core.frames import Frame, Visit
+from andon.core.text import one_line
 
 ITEM = "item"
 OUTPUT = re.compile(r"(?<!\$)\$\{?([\w-]+)\.([\w-]*\w)\}?")
@@ -108,5 +109,5 @@ def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """For `json.loads`. Of a key that stands twice, nobody can tell which value is meant."""
     if len(members := dict(pairs)) < len(pairs):
         twice = Counter(key for key, _ in pairs).most_common(1)[0][0]
-        raise ValueError(f"'{twice}' is given twice" + f" in {members.get('id')}" * ("id" in members))
+        raise ValueError(one_line(f"'{twice}' is given twice" + f" in {members.get('id')}" * ("id" in members), 200))
     return members

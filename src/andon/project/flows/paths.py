@@ -3,8 +3,9 @@
 import os
 from pathlib import Path
 
+from andon.core.errors import UsageError
 from andon.core.settings import Settings
-from andon.project.files import as_saved, read_text, shown
+from andon.project.files import MOST_BYTES, as_saved, read_text, shown
 
 BUILTIN = Path(__file__).parents[2] / "builtin"
 BLUEPRINT, REGISTRY, OWN = ".blueprint.json", "registry/blueprints", ".andon/flows"
@@ -44,8 +45,10 @@ def read_brief(root: Path, name: str) -> str:
     """A project's brief replaces the built-in one, which it can take in by writing {{default}}."""
     paths = (as_saved(folder / f"briefs/{name}.md") for folder in (BUILTIN, root / ".andon"))
     builtin, own = (read_text(path, shown(path, root)).strip() if path else "" for path in paths)
-    before, mark, after = (own or DEFAULT_MARK).partition(DEFAULT_MARK)
-    return before + builtin * bool(mark) + after.replace(DEFAULT_MARK, "")
+    if own.count(DEFAULT_MARK) * len(builtin) > MOST_BYTES:
+        cause = f".andon/briefs/{name}.md is larger than {MOST_BYTES >> 20} MB with each {DEFAULT_MARK} filled in."
+        raise UsageError(cause, "Keep one of them.")
+    return (own or DEFAULT_MARK).replace(DEFAULT_MARK, builtin)
 
 
 def _named(folder: Path, *endings: str) -> dict[str, Path]:
