@@ -22,6 +22,16 @@ def test_ten_changes_that_agree_cost_one_run_of_the_checks(p):
     assert p.check_runs() == before + 1 and p.landed() == ids
 
 
+def test_a_granted_wave_lands_as_one_batch_and_status_shows_the_last_ten(p):
+    p.configure()
+    p.plan(*(ids := [f"T{number}" for number in range(10, 22)]))
+    p.andon("wave", "--jobs", "12", "--grant-until", "+1h")
+    assert sorted(p.landed()) == ids and p.check_runs() == 1 + len(ids) + 1
+    p.andon("run", "One more", "--id", "T99", exit=3)
+    said = p.andon("status").stdout
+    assert [name for name in (*ids, "T99") if name in said] == [*ids[2:], "T99"] and "and 2 that ended earlier" in said
+
+
 def test_a_red_batch_is_split_and_only_the_culprit_goes_back(p):
     ready(p, *"ABCD", check="! { test -f A.txt && test -f C.txt; }", fixer="mv C.txt c.txt\n" + DONE)
     said = p.sign(*"ABCD", exit=1).stdout

@@ -146,6 +146,10 @@ class Session:
             return [each for project in self._projects_in_view for each in self.records.standings(project)]
         return [standing for standing in self.records.standings() if everywhere or self.has_in_view(standing.project)]
 
+    def lately(self, most_ended: int) -> tuple[list[Standing], int]:
+        """`standings` without the settled runs before the last few, and how many those are."""
+        return self.records.lately(self._projects_in_view, most_ended)
+
     def unsettled(self, *, everywhere: bool = False) -> list[Standing]:
         """Of `standings`, those that have not ended or still need something. A long past costs it nothing."""
         return [each for each in self.records.unsettled() if everywhere or self.has_in_view(each.project)]

@@ -96,10 +96,7 @@ def _view(session: Session, args: Namespace) -> Iterator[Line]:
             *["stopping"] * wave.stop_requested,
         ]
         yield [bold(wave.id), f"  {'; '.join(facts)}"]
-    standings = _standings(session, args)
-    ended = [] if args.all or args.wave else [standing for standing in standings if standing.state in ENDED]
-    hidden = {standing.run for standing in ended[:-_ENDED_SHOWN]}
-    standings = [each for each in standings if each.run not in hidden or each.reopened or each.unpushed]
+    standings, hidden = (_standings(session, args), 0) if args.all or args.wave else session.lately(_ENDED_SHOWN)
     is_wide = width() >= _WIDE
     rows: list[Line] = [
         [
@@ -112,7 +109,6 @@ def _view(session: Session, args: Namespace) -> Iterator[Line]:
             standing.title + "".join(f" (+{path})" for path in standing.neighbours),
         ]
         for standing in standings
-        if standing.run not in hidden
     ]
     if rows:
         yield from [[]] * bool(live)
@@ -121,7 +117,7 @@ def _view(session: Session, args: Namespace) -> Iterator[Line]:
         is_starting = api.errands(session)
         yield ["No runs yet."] if is_starting else ["No runs yet. Start one with ", command('andon run "…"'), "."]
     if hidden:
-        yield [dim(f"and {len(hidden)} that ended earlier: --all")]
+        yield [dim(f"and {hidden} that ended earlier: --all")]
     yield from _workers(session)
     yield from sleepers(session, standings)
     yield from _what_next(session, args, standings, {wave.id for wave in live})

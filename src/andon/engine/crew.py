@@ -21,7 +21,7 @@ from andon.system.faults import fault_point
 from andon.system.locks import Lock
 
 _FIRST_LOOK, _SLOWEST_LOOK = 1.0, 30.0
-_GATHERING = 10
+_GATHERING = 60
 """Seconds for which a signed change waits for company: little beside an agent's call, or a run of the checks."""
 
 
@@ -196,9 +196,9 @@ class Crew:
             self._run_ended.clear()
 
     def _may_get_company(self, project: str) -> bool:
-        """Not from another project, nor from a run that waits out a usage limit."""
+        """Not from another project, nor from a run that waits out a usage limit. A pull request goes alone."""
         runs = (self._records.runs[run] for run in self._driving)
-        is_coming = any(run.project == project and not run.stop for run in runs)
+        is_coming = any(run.project == project and not (run.stop or run.settings.by_request) for run in runs)
         return is_coming and bool(self._records.in_state(project, "signed"))
 
     async def _land(self, project: str, may_spend: bool) -> None:

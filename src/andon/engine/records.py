@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
@@ -168,6 +168,14 @@ class Records:
     def unsettled(self) -> list[Standing]:
         """Of `standings`, those that have not ended or still need something, without decoding all the rest."""
         return self._select(f"rowid IN (SELECT rowid FROM {_PROJECTION} WHERE {_UNSETTLED})")
+
+    def lately(self, projects: Sequence[str], most_ended: int) -> tuple[list[Standing], int]:
+        """Of those projects' `standings`, the unsettled and the last that ended; and how many more there are."""
+        rows, own = f"FROM {_PROJECTION} WHERE", f"latest AND +project IN ({', '.join('?' * len(projects))})"
+        last = f"SELECT rowid {rows} {own} AND state IN {ENDED} ORDER BY rowid DESC LIMIT {most_ended}"
+        wanted = f"SELECT rowid {rows} {_UNSETTLED} UNION SELECT * FROM ({last})"
+        found = self._select(f"rowid IN ({wanted}) AND {own}", *projects, *projects)
+        return found, self.journal.db.execute(f"SELECT count(*) {rows} {own}", projects).fetchone()[0] - len(found)
 
     def latest(self, project: str) -> dict[str, Standing]:
         """Asked at every turn of a wave, so a project's long past is read only after another process has written."""
