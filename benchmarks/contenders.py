@@ -144,8 +144,8 @@ def _floor(agent: str, words: str, proof: str) -> Job:
     return Job("", {"floor.sh": Path(__file__).with_name("floor.sh").read_text()}, agent, f"sh floor.sh {words}", proof)
 
 
-def floor(tickets: list[str], seconds: int, jobs: int = 4) -> Job:
-    words = f"tickets {min(len(tickets), jobs)} {' '.join(tickets)}"
+def floor(tickets: list[str], seconds: int) -> Job:
+    words = f"tickets {min(len(tickets), 4)} {' '.join(tickets)}"
     return _floor(ANDON_AGENT.format(seconds=seconds), words, _landed(tickets))
 
 

@@ -4,7 +4,6 @@
 """
 
 import argparse
-import os
 import sys
 import tempfile
 from collections.abc import Callable
@@ -46,8 +45,7 @@ def wave(bench: Bench) -> None:
 
 
 def suite(bench: Bench) -> None:
-    jobs = {"floor, one check for each core": contenders.floor(_tickets(10), 0, min(4, os.cpu_count() or 1))}
-    jobs |= _each_tool(10, 0)
+    jobs = _each_tool(10, 0)
     places = {name: bench.place(job.with_files({"check.sh": "sleep 10\n"})) for name, job in jobs.items()}
     bench.race("Ten tickets with a suite that sleeps for 10 s, 4 jobs", places, rounds=1)
     for name, place in places.items():

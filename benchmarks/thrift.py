@@ -6,13 +6,14 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 from unittest.mock import Mock
 
 import contenders
 from bench import Bench
 from contenders import Job
 from support.clis import CLIS, RealCli
-from support.model_server import MockModel
+from support.model_server import MockModel, standing_part
 
 from andon.agents.providers.anthropic import Anthropic
 from andon.core.settings import SandboxSettings
@@ -27,21 +28,26 @@ def first_request(bench: Bench) -> None:
     for name, cli in CLIS.items():
         # The plain one runs as a `command`, so that it too reaches nothing but the scripted model.
         plain = {"command": ["sh", "-c", f"exec < /dev/null\n{contenders.PLAIN_CLIS[name]}", "sh", REQUEST]}
-        own, theirs = (_first_request(bench, cli, agent) for agent in ({"cli": name}, plain))
-        print(f"  {name:<24} {own:6} bytes, plain {theirs:6} ({own / theirs:.2f})")
+        own, other = _first_requests(bench, cli, {"cli": name}, REQUEST, "Rename the export button")
+        size, theirs = own["bytes"], _first_requests(bench, cli, plain, REQUEST)[0]["bytes"]
+        alike = "the same" if standing_part(own) == standing_part(other) else "NOT the same"
+        print(
+            f"  {name:<10} {size:6} bytes, plain {theirs:6} ({size / theirs:.2f}); prompt and tools {alike} in another"
+        )
 
 
-def _first_request(bench: Bench, cli: RealCli, agent: dict[str, object]) -> int:
+def _first_requests(bench: Bench, cli: RealCli, agent: dict[str, object], *tickets: str) -> list[dict[str, Any]]:
     with MockModel([{"match": "", "steps": [{"text": "Done."}]}]) as model:
-        variables = cli.vendor.variables(model)
+        variables, firsts = cli.vendor.variables(model), []
         sandbox = {"ports": [model.server_port], "env": list(variables)} if "command" in agent else {}
         settings = {"agents": {"default": agent}, "checks": {"test": "sh check.sh"}, "sandbox": sandbox}
         place = bench.place(Job("andon", {"andon.yaml": json.dumps(settings)}, "", ""))
         env = place.env | variables | {"PATH": f"{cli.install(place.folder / 'bin')}:{place.env['PATH']}"}
-        subprocess.run(
-            ["andon", "run", REQUEST], cwd=place.repo, env=env, stdin=subprocess.DEVNULL, capture_output=True
-        )
-    return int(next(each["bytes"] for each in model.requests if each["tools"]))
+        for ticket in tickets:
+            words, before = ["andon", "run", ticket], len(model.requests)
+            subprocess.run(words, cwd=place.repo, env=env, stdin=subprocess.DEVNULL, capture_output=True)
+            firsts.append(next(each for each in model.requests[before:] if each["tools"]))
+    return firsts
 
 
 def fix_brief(bench: Bench) -> None:

@@ -5,7 +5,7 @@ import time
 
 import pytest
 from support.clis import bash, reports, use
-from support.model_server import MockModel
+from support.model_server import MockModel, standing_part
 from support.tools import need
 
 pytestmark = pytest.mark.slow
@@ -78,6 +78,15 @@ def test_a_subscriber_with_no_configuration_goes_through_a_red_check_to_a_merge(
         "words.py"
     )
     assert (p.home / ".claude/.credentials.json").read_bytes() == login
+
+
+def test_the_system_prompt_and_tools_are_the_same_for_every_ticket(user):
+    log_in(user, "dummy-subscription")
+    with MockModel([{"match": BUILDER, "steps": [reports(summary="Nothing to do.")] * 2}]) as model:
+        for request in (REQUEST, "Rename the export button"):
+            user.andon("run", request, exit=1, env={"ANTHROPIC_BASE_URL": model.url})
+    parts = [standing_part(request) for request in model.requests]
+    assert len(parts) == 2 and parts[0] == parts[1] and "Bash" in parts[0]
 
 
 LIMIT = {

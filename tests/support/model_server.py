@@ -173,3 +173,8 @@ class MockModel(ThreadingHTTPServer):
             record |= {"script": script.match if script else None, "step": index}
             self.requests.append(record)
         return step, body, number
+
+
+def standing_part(request):
+    """The system prompt and the tools, which a provider's cache holds only while they stay the same."""
+    return json.dumps([request["body"].get(key) for key in ("system", "systemInstruction", "instructions", "tools")])
