@@ -9,7 +9,7 @@ from andon.agents.agent import Reply
 from andon.agents.parsing import is_portable, parse_strictly
 from andon.core.text import one_line
 from andon.sandbox.job import Exit
-from andon.system.files import remove
+from andon.system.files import make_folder, remove
 
 LARGEST_REPORT = 8 << 20
 _SUBJECTS = ("command", "file_path", "filePath", "path", "pattern", "url", "query")
@@ -23,14 +23,14 @@ def hand_over(folder: Path, name: str, content: bytes) -> None:
             clear(folder, step)
         folder /= step
     clear(folder, name)
-    with (folder / name).open("xb") as file:
+    with open(f"{folder}/{name}", "xb") as file:
         file.write(content)
 
 
 def clear(folder: Path, name: str) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+    make_folder(folder)
     folder.chmod(0o700)
-    remove(folder / name)
+    remove(f"{folder}/{name}")
 
 
 def read_report(text: bytes) -> Reply:

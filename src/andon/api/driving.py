@@ -19,6 +19,7 @@ from andon.core.wave import Wave
 from andon.engine.crew import Crew
 from andon.engine.plan_hooks import telling
 from andon.system.awake import staying_awake
+from andon.system.files import remove
 
 if TYPE_CHECKING:
     from andon.remote.coordinator import Coordinator
@@ -115,5 +116,5 @@ def leading(crew: Crew, wave: Wave) -> Iterator[None]:
         with staying_awake():
             yield
     finally:
-        lock.path.unlink(missing_ok=True)
+        remove(lock.path)
         lock.release()

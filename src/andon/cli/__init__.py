@@ -10,6 +10,7 @@ import sys
 from contextlib import suppress
 
 from andon.cli.arguments import build_parser
+from andon.cli.preload import import_the_events
 
 
 def main() -> None:
@@ -48,7 +49,7 @@ def _obey() -> int:
         args.print_help()
         return 0
 
-    _import_the_events()
+    import_the_events()
     from andon.cli.terminal import fail
     from andon.core.errors import AndonError
 
@@ -71,14 +72,3 @@ def _obey() -> int:
             raise
         code = fail(AndonError(f"{error}.", "Make room on the disk, or mend the permissions. Then try again."))
     return code
-
-
-def _import_the_events() -> None:
-    """Every command needs them. Deep in a chain of imports, Python would map and unmap its stack at each call.
-
-    msgspec needs no typing_extensions, yet imports it if it is installed, which costs a tenth of `status`.
-    """
-    if "typing_extensions" not in sys.modules:
-        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
-        importlib.import_module("andon.core.events")
-        del sys.modules["typing_extensions"]

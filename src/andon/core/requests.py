@@ -1,5 +1,6 @@
 """A step's work, with all that it needs to know, so that it can run in any process."""
 
+from functools import cached_property
 from typing import Any
 
 from andon.core.change import HOME, Change, Conflicts, together
@@ -28,7 +29,7 @@ class Source(Frozen, frozen=True):
     summary: str = ""
 
 
-class Request(Frozen, frozen=True):
+class Request(Frozen, frozen=True, dict=True):
     run: str
     ticket: Ticket
     branch: str
@@ -82,7 +83,7 @@ class Request(Frozen, frozen=True):
     def settings(self) -> Settings:
         return self.sites[HOME].settings
 
-    @property
+    @cached_property
     def agent(self) -> AgentSettings:
         return self.settings.agent(self.step.agent or "", self.fallback)
 

@@ -1,5 +1,6 @@
 """Finds the projects of a repository, and the checks that they declare."""
 
+import os
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -32,7 +33,7 @@ def find_installed_projects(files: Files, checkout: Path, *, is_deep: bool = Tru
     for folder in files.walk() if projects and is_deep else ["."]:
         for language in _INSTALLED if folder == "." else languages_of(files.listing(folder)):
             installed = _INSTALLED.get(language)
-            if installed and (place := checkout / folder / installed).is_dir() and place not in covered:
+            if installed and os.path.isdir(place := f"{checkout}/{folder}/{installed}") and Path(place) not in covered:
                 projects.append(_project(language, files, folder, checkout))
                 covered |= {mount.target for mount in projects[-1].folders()}
     return projects

@@ -38,6 +38,8 @@ class Crew:
         self._driving: set[str] = set()
         self._queues = defaultdict[str, asyncio.Lock](asyncio.Lock)
         """By project. A file lock alone would do, but it can only be polled."""
+        self._due: set[tuple[str, bool]] = set()
+        """Landings that have not yet looked at what is signed, and so serve for whatever is signed next."""
 
     @property
     def is_busy(self) -> bool:
@@ -57,7 +59,9 @@ class Crew:
 
     def land(self, project: str, *, may_spend: bool = False) -> None:
         """With `may_spend`, what the queue sends back under a grant goes to a fix at once."""
-        self._spawn(self._land(project, may_spend))
+        if (project, may_spend) not in self._due:
+            self._due.add((project, may_spend))
+            self._spawn(self._land(project, may_spend))
 
     def follow(self, project: str) -> None:
         """Looks at the open pull requests, if there are any, and revises those that were sent back."""
@@ -207,6 +211,7 @@ class Crew:
 
         async with self._queues[project]:
             await self._gather(project)
+            self._due.discard((project, may_spend))
             signed = dict.fromkeys(standing.run for standing in self._records.in_state(project, "signed"))
             self.concerned |= signed | dict.fromkeys(requested := self._with_requests(project))
             queues = [Queue(self.engine, project)]

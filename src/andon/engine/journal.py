@@ -45,6 +45,8 @@ class Journal:
         self._path, self._on_rollback = path, on_rollback
         self._afterwards: list[Callable[[], None]] = []
         self._is_lenient = False
+        self._read_to: dict[str, int] = {}
+        """The ends of the streams that this transaction has read, which nobody else can move meanwhile."""
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.db = sqlite3.connect(path, timeout=60, isolation_level=None)
@@ -86,11 +88,14 @@ class Journal:
             self.db.execute("COMMIT")
         except BaseException as error:
             self.db.rollback()
+            self._read_to.clear()
             self._afterwards.clear()
             self._on_rollback()
             if isinstance(error, sqlite3.OperationalError):
                 raise AndonError(f"The journal {self._path} cannot be written: {error}.", _REMEDY) from None
             raise
+        finally:
+            self._read_to.clear()
         while self._afterwards:
             self._afterwards.pop(0)()
 
@@ -104,14 +109,20 @@ class Journal:
     def append(self, stream: str, event: Event) -> None:
         row = (stream, time.time_ns() // 1000, FORMAT, event.__struct_config__.tag, msgspec.json.encode(event))
         with self.transaction():
+            self._read_to.pop(stream, None)
             last = self.db.execute("SELECT hash FROM events ORDER BY seq DESC LIMIT 1").fetchone()
             self.db.execute(
                 "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)", (*row, _link(last[0] if last else b"", *row))
             )
 
     def read(self, stream: str, after: int = 0) -> list[Entry]:
+        if self._read_to.get(stream) == after:
+            return []
         query = "SELECT format, seq, microseconds / 1e6, body FROM events WHERE stream = ? AND seq > ? ORDER BY seq"
-        return [self._readable(*row) for row in self.db.execute(query, (stream, after))]
+        entries = [self._readable(*row) for row in self.db.execute(query, (stream, after))]
+        if self.db.in_transaction:
+            self._read_to[stream] = entries[-1][0] if entries else after
+        return entries
 
     def as_stored(self, stream: str) -> list[tuple[float, bytes]]:
         """Never upgraded, since signatures cover these bytes."""
@@ -155,5 +166,5 @@ def _close(db: sqlite3.Connection) -> None:
 
 
 def _link(previous: bytes, *row: object) -> bytes:
-    fields = (field if isinstance(field, bytes) else str(field).encode() for field in row)
+    fields = [field if isinstance(field, bytes) else str(field).encode() for field in row]
     return hashlib.sha256(previous + b"\0".join(fields)).digest()

@@ -56,8 +56,8 @@ def state_folder() -> Path:
 
 
 @cache
-def _lock_path(state: Path, *names: str) -> Path:
-    return state / "locks" / hashlib.sha256(os.fsencode("\0".join(names))).hexdigest()[:24]
+def _lock_path(state: Path, *names: str) -> str:
+    return str(state / "locks" / hashlib.sha256(os.fsencode("\0".join(names))).hexdigest()[:24])
 
 
 class Relocated(e.Event, frozen=True):

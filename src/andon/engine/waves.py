@@ -68,7 +68,7 @@ class WaveDriver:
         seen = None
         while True:
             runs = self._records.in_wave(self._id)
-            news = [(run.run, run.state) for run in runs], self._records.journal.foreign_writes()
+            news = [(run.run, run.is_active or run.state) for run in runs], self._records.journal.foreign_writes()
             before, seen = seen, (news, self._backlogs.stamps())
             # With nothing new there is nothing to draw, so a wave costs no CPU while agents work.
             if (seen != before or not self._is_going(runs)) and await self._move():

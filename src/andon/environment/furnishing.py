@@ -55,10 +55,10 @@ def _furnish_from_checkout(
         except UsageError as error:
             raise LaunchError(error.cause, error.remedy) from None
     outfit = grounds.outfit(workspace, tip, openings_for(grounds.settings, purpose), may_write=purpose == "check")
-    if outfit.is_contained and grounds.lfs_objects.is_dir():
+    if outfit.is_contained and (lfs_objects := grounds.lfs_objects):
         from andon.environment.large_files import lay_large_files
 
-        lay_large_files(outfit, tip.tree, grounds.lfs_objects)
+        lay_large_files(outfit, tip.tree, lfs_objects)
     if files.has(".pre-commit-config.yaml"):
         hooks = shared_downloads()["pre-commit"]
         outfit.lay(hooks)

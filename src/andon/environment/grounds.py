@@ -32,8 +32,9 @@ class Grounds(Struct, frozen=True):
     busy: Busy
 
     @property
-    def lfs_objects(self) -> Path:
-        return self.checkout.repository.git_dir / "lfs/objects"
+    def lfs_objects(self) -> Path | None:
+        folder = f"{self.checkout.repository.git_dir}/lfs/objects"
+        return Path(folder) if os.path.isdir(folder) else None
 
     @contextmanager
     def workspace(self, tree: str | None = None) -> Iterator[Workspace]:

@@ -20,7 +20,7 @@ def identity(grounds: Grounds) -> str:
     tools = sorted(filter(None, (shutil.which(word) for word in words if "/" not in word or word[0] == "/")))
     carried = [file for path in paths(opened.carry, root) for file in (path, *sorted(path.rglob("*")))]
     read = [path for path in paths(opened.read, root) if path.is_file()]
-    read += sorted(grounds.lfs_objects.iterdir()) if grounds.lfs_objects.is_dir() else []
+    read += sorted(grounds.lfs_objects.iterdir()) if grounds.lfs_objects else []
     return digest_of(
         [repr(part) for part in (settings.sandbox, settings.setup, settings.services)],
         passed_variables(opened),

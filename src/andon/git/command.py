@@ -47,7 +47,7 @@ class Git:
         self, *args: str, stdin: bytes = b"", timeout: float | None = None, holding: Lock | None = None
     ) -> subprocess.CompletedProcess[bytes]:
         """`holding` becomes its input, which git passes on to no filter or daemon that it starts."""
-        with self.start(*args, stdin=holding or subprocess.PIPE) as process:
+        with self.start(*args, stdin=holding or (subprocess.PIPE if stdin else subprocess.DEVNULL)) as process:
             try:
                 output, errors = process.communicate(stdin, timeout)
             except subprocess.TimeoutExpired:

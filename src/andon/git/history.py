@@ -10,7 +10,7 @@ from zlib import crc32
 
 from andon.git.command import quoted
 from andon.git.store import Store
-from andon.system.files import write_anew
+from andon.system.files import make_folder, read, write_anew
 from andon.system.locks import Lock
 
 _RECENT = 32
@@ -25,10 +25,10 @@ class History:
 
     def include(self, commit: str) -> None:
         # Once a shallow clone is deepened, a known commit no longer stands for all of its history.
-        shallow = self._store.folder / "shallow"
-        ledger = self._folder / (f"commits-{crc32(shallow.read_bytes()):x}" if shallow.exists() else "commits")
-        with Lock(self._folder / "lock"):
-            known = ledger.read_text().split() if ledger.exists() else []
+        shallow = f"{self._store.folder}/shallow"
+        ledger = f"{self._folder}/commits" + (f"-{crc32(read(shallow)):x}" if os.path.exists(shallow) else "")
+        with Lock(f"{self._folder}/lock"):
+            known = read(ledger).decode().split() if os.path.exists(ledger) else []
             if commit in known:
                 return
             # A commit that the user's gc has pruned since can no longer stand for its history.
@@ -36,7 +36,7 @@ class History:
                 # As on a full disk. Noted as known, it would be missing for good.
                 return
             write_anew(ledger, "\n".join([*known[-_RECENT:], commit]).encode())
-            if sum(name.endswith(".pack") for name in os.listdir(self.objects / "pack")) > _MOST_PACKS:
+            if sum(name.endswith(".pack") for name in os.listdir(f"{self.objects}/pack")) > _MOST_PACKS:
                 self._store.git.with_env(GIT_OBJECT_DIRECTORY=str(self.objects)).run("repack", "-dnq", "--geometric=2")
 
     def _link(self, commit: str, known: list[str]) -> bool:
@@ -46,7 +46,7 @@ class History:
             return False
         try:
             for name in brought[1]:
-                os.makedirs(folder := f"{self.objects}/{name[:2]}", exist_ok=True)
+                make_folder(folder := f"{self.objects}/{name[:2]}")
                 with suppress(FileExistsError):
                     os.link(f"{self._store.repository.git_dir}/objects/{name[:2]}/{name[2:]}", f"{folder}/{name[2:]}")
         except OSError:  # It is in a pack, or on another disk.

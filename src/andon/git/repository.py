@@ -14,6 +14,7 @@ from typing import NamedTuple
 from andon.core.change import Snapshot
 from andon.core.errors import Refusal, UsageError
 from andon.git.command import Dialogue, Git, GitError, quoted, read_object
+from andon.system.files import read
 from andon.system.locks import Lock
 
 _SIGNING_TIMEOUT, _PUSH_TIMEOUT, _CHECKOUT_TIMEOUT = 60, 300, 1800
@@ -124,7 +125,8 @@ class Repository:
 
     def _is_plainly_not_checked_out(self, branch: str) -> bool:
         """Saves a process for each ticket. A repository that keeps its refs in a table has a dummy HEAD."""
-        heads = (head.read_bytes() for head in (self.git_dir / "HEAD", *self.git_dir.glob("worktrees/*/HEAD")))
+        linked = self.git_dir.glob("worktrees/*/HEAD") if os.path.isdir(f"{self.git_dir}/worktrees") else ()
+        heads = map(read, (f"{self.git_dir}/HEAD", *linked))
         return not any(os.fsencode(branch) in head or b".invalid" in head for head in heads)
 
     def set_branch(self, name: str, commit: str, expected: str | None) -> bool:
@@ -140,8 +142,8 @@ class Repository:
     def _write_ref(self, ref: str, commit: str, expected: str = "") -> None:
         with contextlib.suppress(OSError):
             # git holds it for an instant, so this one is from a power cut. Only andon's own refs are written here.
-            if time.time() - (lock := self.git_dir / f"{ref}.lock").stat().st_mtime > _STALE_LOCK:
-                lock.unlink()
+            if time.time() - os.stat(lock := f"{self.git_dir}/{ref}.lock").st_mtime > _STALE_LOCK:
+                os.unlink(lock)
         self._refs.ask(f"start\0update {ref}\0{commit}\0{expected}\0commit\0", b"commit: ok\n")
 
     def archive(self, branch: str, commit: str) -> str:

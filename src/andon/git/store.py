@@ -18,7 +18,7 @@ from andon.git.command import Dialogue, Git, GitError, read_object
 from andon.git.patches import Patch, abridged
 from andon.git.repository import Repository
 from andon.git.trees import FOLDER, GITLINK, Trees, folders_of
-from andon.system.files import write_atomically
+from andon.system.files import make_folder, read, write, write_atomically
 
 _ONE_PARENT = re.compile(rb"tree (\w+)\nparent (\w+)\nauthor ")
 _FETCH_TIMEOUT = 1800
@@ -36,7 +36,7 @@ class Merge(NamedTuple):
 def lay_git_folder(folder: Path, repository: Repository, *, bare: bool) -> None:
     """The least that git takes for a repository; `git init` would cost a process and bring the user's templates."""
     for name in ("refs", "info", "objects"):
-        (folder / name).mkdir(parents=True, exist_ok=True)
+        make_folder(f"{folder}/{name}")
     config = (
         f"[core]\nrepositoryformatversion = 1\nbare = {bare}\nquotePath = false\n"
         f"excludesFile = /dev/null\nattributesFile = /dev/null\n"
@@ -57,8 +57,8 @@ def lay_git_folder(folder: Path, repository: Repository, *, bare: bool) -> None:
     else:
         (folder / "shallow").unlink(missing_ok=True)
     for name, content in files.items():
-        if not (folder / name).exists() or (folder / name).read_bytes() != content:
-            write_atomically(folder / name, content)
+        if not os.path.exists(path := f"{folder}/{name}") or read(path) != content:
+            write_atomically(path, content)
 
 
 class Store:
@@ -103,12 +103,12 @@ class Store:
 
     def _commit(self, tree: str, parents: Iterable[str], authorship: list[str], message: str) -> Snapshot:
         lines = [f"tree {tree}", *(f"parent {parent}" for parent in dict.fromkeys(parents)), *authorship, "", message]
-        draft = self.folder / f"commit-{os.urandom(6).hex()}"
-        draft.write_bytes("\n".join(lines).encode(errors="surrogateescape"))
+        draft = f"commit-{os.urandom(6).hex()}"
+        write(f"{self.folder}/{draft}", "\n".join(lines).encode(errors="surrogateescape"))
         try:
-            return Snapshot(self._commits.ask(f"{draft.name}\n", b"\n").decode(), tree)
+            return Snapshot(self._commits.ask(f"{draft}\n", b"\n").decode(), tree)
         finally:
-            draft.unlink()
+            os.unlink(f"{self.folder}/{draft}")
 
     def edits(self, old: str, new: str) -> list[Edit]:
         return [edit for edit in self._edits_with_folders(old, new) if FOLDER not in (edit.old_mode, edit.new_mode)]

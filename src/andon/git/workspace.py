@@ -15,7 +15,7 @@ from andon.git.command import Git, GitError
 from andon.git.history import History
 from andon.git.store import Store, lay_git_folder
 from andon.git.trees import GITLINK
-from andon.system.files import remove, write_atomically
+from andon.system.files import make_folder, read, remove, write_anew, write_atomically
 from andon.system.locks import Lock
 
 _GITLINK_MODE = int(GITLINK, 8).to_bytes(4)
@@ -66,16 +66,16 @@ class Workspace:
         self.view = folder / "view"
         """Stands for `.git` in the sandbox, over `history.objects`."""
         self.lock = Lock(folder / "lock")
-        self._claim, self._index = folder / "claim", folder / "index"
+        self._claim, self._index, self._head = f"{folder}/claim", f"{folder}/index", f"{self.view}/HEAD"
         self._as_saved: _Saved | None = None
         self._view_as_laid: list[tuple[str, int]] | None = None
         self._git = Git(
-            self.files, {**store.git.env, "GIT_WORK_TREE": str(self.files), "GIT_INDEX_FILE": str(self._index)}, False
+            self.files, {**store.git.env, "GIT_WORK_TREE": str(self.files), "GIT_INDEX_FILE": self._index}, False
         )
 
     def check_out(self, tip: Snapshot) -> None:
         """Leaves exactly that tree: nothing that an earlier step wrote, ignored or not."""
-        self.files.mkdir(exist_ok=True)
+        make_folder(self.files)
         saved, self._as_saved = self._as_saved, None
         if saved and (saved.tree, saved.index_stamp) != (tip.tree, self._index_stamp()):
             saved = None
@@ -87,13 +87,13 @@ class Workspace:
             self.store.complete(tip.tree)
             self._git("read-tree", "--reset", "-u", tip.tree)
             saved, leaves = None, leaves and self._defuse()
-        index = self._index.read_bytes()
+        index = read(self._index)
         # Every tracked path is there now, so anything more is a stray.
         if leaves not in (0, int.from_bytes(index[8:12])):
             self._git("clean", "-ffdxq")
         if _GITLINK_MODE in index:
             self._empty_submodules(tip.tree)
-        (self.files / ".git").mkdir(exist_ok=True)
+        make_folder(f"{self.files}/.git")
         self.history.include(tip.commit)
         if self._view_as_laid != self._list_view():
             remove(self.view)
@@ -103,9 +103,8 @@ class Workspace:
         self._as_saved = saved and saved._replace(index_stamp=self._index_stamp(), was_lent=True)
 
     def _is_untouched(self, mark: int, census: _Census) -> bool:
-        head = self.view / "HEAD"
         # A file no older than the loan could have been written again within the same tick of the clock.
-        return census.mark == mark and head.exists() and census.newest < head.stat().st_ctime_ns
+        return census.mark == mark and os.path.exists(self._head) and census.newest < os.stat(self._head).st_ctime_ns
 
     def has_just_saved(self, tree: str | None) -> bool:
         return (saved := self._as_saved) is not None and saved.tree == tree
@@ -131,13 +130,12 @@ class Workspace:
         self._show_index()
 
     def _show(self, commit: str) -> None:
-        remove(head := self.view / "HEAD")
-        head.write_text(f"{commit}\n")
+        write_anew(self._head, f"{commit}\n".encode())
         self._show_index()
 
     def _show_index(self) -> None:
         """git never writes into an index, but replaces it."""
-        remove(shown := self.view / "index")
+        remove(shown := f"{self.view}/index")
         os.link(self._index, shown)
 
     def claim(self, branch: str, tip: Snapshot, shown: str | None = None, disk: str | None = None) -> None:
@@ -148,14 +146,14 @@ class Workspace:
 
     def claimed_for(self) -> str | None:
         try:
-            return msgspec.json.decode(self._claim.read_bytes(), type=_Claim).branch
+            return msgspec.json.decode(read(self._claim), type=_Claim).branch
         except FileNotFoundError:
             return None
 
     def save(self, message: str) -> Snapshot:
         """Commits the files to the branch that claimed them, and returns its new tip."""
-        claim = msgspec.json.decode(self._claim.read_bytes(), type=_Claim)
-        self.files.mkdir(exist_ok=True)
+        claim = msgspec.json.decode(read(self._claim), type=_Claim)
+        make_folder(self.files)
         leaves = self._defuse((census := _Census()).see)
         left_out = floods.drain(self._git, claim.room) if claim.room and census.weight > claim.room else ""
         tip, written, message = claim.tip, self._add_all(), f"{message}\n\n{left_out}".strip()
@@ -166,13 +164,13 @@ class Workspace:
         if census.unlike_git:
             # An index with no timestamps has the next check-out write the files anew, in whichever process.
             self._git("read-tree", written)
-        self._claim.unlink()
+        os.unlink(self._claim)
         is_the_tree = not (claim.shown or left_out or census.unlike_git)
         self._as_saved = _Saved(tree, leaves, census.mark, self._index_stamp()) if is_the_tree else None
         return tip
 
     def write_tree(self) -> str:
-        self.files.mkdir(exist_ok=True)
+        make_folder(self.files)
         self._defuse()
         return self._add_all()
 
@@ -188,7 +186,7 @@ class Workspace:
 
     def _index_stamp(self) -> tuple[int, int]:
         """Any other process that takes the workspace writes a new index."""
-        index = self._index.stat() if self._index.exists() else None
+        index = os.stat(self._index) if os.path.exists(self._index) else None
         return (index.st_ino, index.st_ctime_ns) if index else (0, 0)
 
     def _empty_submodules(self, tree: str) -> None:
@@ -199,7 +197,7 @@ class Workspace:
 
     def _list_view(self) -> list[tuple[str, int]]:
         """Only an uncontained job can write there, and git replaces whatever it writes."""
-        entries = os.scandir(self.view) if self.view.is_dir() else ()
+        entries = os.scandir(self.view) if os.path.isdir(self.view) else ()
         return [(entry.name, entry.stat().st_ctime_ns) for entry in entries if entry.name not in ("HEAD", "index")]
 
     def _defuse(self, see: Callable[[os.DirEntry[str]], None] | None = None) -> int:
@@ -207,7 +205,7 @@ class Workspace:
 
         Gives the number of files and empty folders that are left, and has `see` see each file.
         """
-        self._index.with_suffix(".lock").unlink(missing_ok=True)
+        remove(f"{self._index}.lock")
         folders, leaves, mount_point = [str(self.files)], 0, f"{self.files}/.git"
         for folder in folders:
             if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
@@ -217,7 +215,7 @@ class Workspace:
                 if entry.name.lower() == ".git":
                     # The empty one at the top is where a sandbox mounts its own.
                     if entry.path != mount_point or not _is_empty_folder(entry):
-                        remove(Path(entry.path))
+                        remove(entry.path)
                 # A link into `builds` stood in for a mount, until andon was killed.
                 elif entry.is_file(follow_symlinks=False) or (
                     entry.is_symlink() and not os.readlink(entry.path).startswith(f"{self.folder}/builds/")

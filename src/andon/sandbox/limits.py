@@ -9,6 +9,7 @@ import shutil
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from andon.core.errors import OverLimit
@@ -47,10 +48,9 @@ class Limits:
 
     def _is_whole_machine_within(self) -> bool:
         """Then so is the job, whose own processes can only be found by reading about all the others."""
-        with suppress(OSError, KeyError), open("/proc/meminfo") as lines:
-            kilobytes = {name[:-1]: int(amount) for name, amount, *_ in map(str.split, lines)}
-            used = kilobytes["MemTotal"] - kilobytes["MemAvailable"] + kilobytes["SwapTotal"] - kilobytes["SwapFree"]
-            return used << 10 < self._memory and len(os.listdir("/proc")) < self._processes
+        with suppress(OSError, KeyError):
+            memory, processes = _machine_in_use(time.monotonic() // (INTERVAL / 4))
+            return memory < self._memory and processes < self._processes
         return False
 
     def _check_processes(self, pid: int) -> None:
@@ -97,6 +97,15 @@ class Limits:
                     if (status := os.lstat(f"{parent}/{name}")).st_ctime >= self._started:
                         sizes[status.st_ino] = status.st_blocks * 512
         return sum(sizes.values())
+
+
+@lru_cache(1)
+def _machine_in_use(_period: float) -> tuple[int, int]:
+    """Bytes of memory, and processes. The jobs of one period share one look."""
+    with open("/proc/meminfo") as lines:
+        kilobytes = {name[:-1]: int(amount) for name, amount, *_ in map(str.split, lines)}
+    used = kilobytes["MemTotal"] - kilobytes["MemAvailable"] + kilobytes["SwapTotal"] - kilobytes["SwapFree"]
+    return used << 10, len(os.listdir("/proc"))
 
 
 def _held_in_memory(pid: int) -> int:

@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from andon.system.files import make_folder
+
 HEAD = 1 << 20
 TAIL = 8 << 20
 LONGEST_LINE = 32 << 20
@@ -13,7 +15,7 @@ class BoundedLog:
     """Written through as it comes, so that it can be followed and survives a crash."""
 
     def __init__(self, path: Path, head: int = HEAD, tail: int = TAIL) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(os.path.dirname(path))
         self._file = path.open("w+b")
         self._head, self._tail = head, tail
         self._written = 0

@@ -21,8 +21,8 @@ from andon.steps.confinement import confine
 from andon.steps.perimeter import undo_trespasses
 from andon.steps.workshop import Workshop
 from andon.system.faults import fault_point
-from andon.system.files import write_atomically
-from andon.system.tasks import blocking
+from andon.system.files import make_folder, write, write_atomically
+from andon.system.tasks import blocking, blocking_unless
 
 BRIEF = "brief.md"
 """In a call's folder, from the moment when it may cost something."""
@@ -61,17 +61,21 @@ async def perform(shop: Workshop, request: Request, watcher: Watcher) -> Result:
 async def make_call(shop: Workshop, request: Request, watcher: Watcher) -> tuple[Reply, Change]:
     call, folder = describe_call(shop, request), shop.folder(request.run, request.address)
     settings = request.agent
-    folder.mkdir(parents=True, exist_ok=True)
-    call.folder.mkdir(parents=True, exist_ok=True)
+    make_folder(folder)
+    make_folder(call.folder)
 
     # The brief has them all, and the system bounds a variable's size.
     values = request.inputs | ({"component": request.component} if request.component else {})
     short_inputs = {name: text for name, text in variables(values).items() if len(text) < _LONGEST_VARIABLE}
     async with shop.rooms(request.sites, request.change, "agent") as rooms:
         seen, setting = await confine(request, rooms[HOME], folder) if request.is_confined else (request, "")
-        text = follow_up(request) if call.continues else await blocking(brief, seen, shop.checkouts, setting)
-        text += "" if call.continues else captures.section(shop, request)
-        (folder / BRIEF).write_text(text, encoding="utf-8")
+        if call.continues:
+            text = follow_up(request)
+        else:
+            has_no_diff = is_empty(seen.change) and not seen.sources
+            text = await blocking_unless(has_no_diff, brief, seen, shop.checkouts, setting)
+            text += captures.section(shop, request)
+        write(stdin := folder / BRIEF, text.encode())
 
         async def launch(program: Launch) -> Exit:
             job = Job(
@@ -83,7 +87,7 @@ async def make_call(shop: Workshop, request: Request, watcher: Watcher) -> tuple
                 env={**short_inputs, **program.env},
                 tools=program.tools,
                 network=Network(provider=program.provider),
-                stdin=folder / BRIEF,
+                stdin=stdin,
                 idle_timeout=seconds(settings.idle or _IDLE),
                 on_line=program.on_line,
             )
@@ -106,8 +110,8 @@ async def make_call(shop: Workshop, request: Request, watcher: Watcher) -> tuple
 
 
 def save_reply(shop: Workshop, request: Request, reply: Reply) -> None:
-    (folder := shop.folder(request.run, request.address)).mkdir(parents=True, exist_ok=True)
-    write_atomically(folder / "reply.json", msgspec.json.encode(reply))
+    make_folder(folder := shop.folder(request.run, request.address))
+    write_atomically(f"{folder}/reply.json", msgspec.json.encode(reply))
 
 
 def saved_reply(shop: Workshop, request: Request) -> Reply | None:

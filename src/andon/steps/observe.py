@@ -20,12 +20,13 @@ from andon.core.units import seconds
 from andon.sandbox.job import Job
 from andon.steps.workshop import Workshop
 from andon.system.files import read_untrusted
-from andon.system.tasks import blocking
+from andon.system.tasks import blocking, blocking_unless
 
 if TYPE_CHECKING:
     from andon.steps.listing import Listing
 
 TOO_LOADED = 75
+_SHORT_OUTPUT = 20_000
 _LARGEST_JUNIT, _MOST_PRINTED, _TRACE = 32 << 20, 8 << 20, 2000
 
 
@@ -152,7 +153,8 @@ class Subject(Struct, frozen=True):
             return Observed(False, second, timed_out=True, output=said, log=str(log))
         if ended.code == TOO_LOADED != check.exit:
             raise NoResult("retry-later", "it says that the machine is too loaded to tell", "", str(log))
-        reading = await blocking(read_output, ended.code, output, junit, command=check.run)
+        is_short = not (ended.code or junit) and len(output) < _SHORT_OUTPUT
+        reading = await blocking_unless(is_short, read_output, ended.code, output, junit, command=check.run)
         is_as_expected = ended.code == check.exit and (reading.result != "unrunnable" or check.exit in (126, 127))
         lacks = check.prints is not None and check.prints not in "\n".join(printed.lines)
         if is_as_expected and not lacks and (check.exit or reading.result == "green"):

@@ -1,21 +1,50 @@
-"""Files that an agent may have had its hands on, and files that must survive a crash."""
+"""Files that an agent may have had its hands on, and files that must survive a crash.
+
+Every step comes here many times, so a path may be a plain string: making a Path costs more than most of these calls.
+"""
 
 import os
 import shutil
 import stat
+import sys
+from contextlib import suppress
 from pathlib import Path
 
 
 def read_untrusted(folder: Path, name: str, limit: int) -> bytes | None:
     """None unless `name` is a regular file within `folder` and `limit`: a link could lead to a secret, a pipe hang."""
-    path = Path(os.path.realpath(folder / name))
-    try:
-        status = path.lstat()
-        if path.is_relative_to(folder.resolve()) and stat.S_ISREG(status.st_mode) and status.st_size <= limit:
-            return path.read_bytes()
-    except OSError:
-        pass
+    with suppress(OSError):
+        path = real_path(os.path.join(folder, name))
+        status = os.lstat(path)
+        if path.startswith(os.path.join(real_path(folder), "")) and stat.S_ISREG(status.st_mode):
+            return read(path) if status.st_size <= limit else None
     return None
+
+
+def real_path(path: Path | str) -> str:
+    """Asked of the kernel, which is far quicker than os.path.realpath. Raises OSError if nothing is there."""
+    if sys.platform != "linux":
+        return os.path.realpath(path, strict=True)
+    descriptor = os.open(path, os.O_PATH)
+    try:
+        return os.readlink(f"/proc/self/fd/{descriptor}")
+    finally:
+        os.close(descriptor)
+
+
+def make_folder(path: Path | str) -> None:
+    if not os.path.isdir(path):
+        os.makedirs(path, exist_ok=True)
+
+
+def read(path: Path | str) -> bytes:
+    with open(path, "rb", 0) as file:
+        return file.read()
+
+
+def write(path: Path | str, content: bytes) -> None:
+    with open(path, "wb") as file:
+        file.write(content)
 
 
 def tail(path: Path, size: int) -> bytes:
@@ -28,24 +57,27 @@ def tail(path: Path, size: int) -> bytes:
         return b""
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
-    draft.write_bytes(content)
-    draft.replace(path)
+def write_atomically(path: Path | str, content: bytes) -> None:
+    folder, slash, name = str(path).rpartition("/")
+    write(draft := f"{folder}{slash}.{name}.{os.urandom(4).hex()}", content)
+    os.replace(draft, path)
 
 
-def write_anew(path: Path, content: bytes) -> None:
+def write_anew(path: Path | str, content: bytes) -> None:
     """For a file that a crash may lose. Writing over the old one would make ext4 go to the disk at once."""
-    path.unlink(missing_ok=True)
-    path.write_bytes(content)
+    remove(path)
+    write(path, content)
 
 
-def remove(path: Path) -> None:
+def remove(path: Path | str) -> None:
     """Removes whatever is there, read-only folders included, and follows no link."""
-    if path.is_symlink() or not path.is_dir():
-        path.unlink(missing_ok=True)
+    try:
+        if not stat.S_ISDIR(os.lstat(path).st_mode):
+            os.unlink(path)
+            return
+    except FileNotFoundError:
         return
-    path.chmod(0o700)
+    os.chmod(path, 0o700)
     for parent, folders, _ in os.walk(path):
         for folder in folders:
             if not Path(parent, folder).is_symlink():

@@ -6,21 +6,22 @@ import time
 from pathlib import Path
 from typing import BinaryIO, Self
 
-_ours: set[Path] = set()
+from andon.system.files import make_folder
+
+_ours: set[str] = set()
 """Held by this process. A wave asks about each of its own tickets at every turn."""
 
 
 class Lock:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path | str) -> None:
+        self.path = str(path)
         self._descriptor: int | None = None
 
     def acquire(self, patience: float = 0) -> bool:
         """A little patience rides out another process's `is_held`, which takes the lock for an instant."""
         if not patience and self.path in _ours:
             return False
-        if not os.path.exists(self.path):
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(os.path.dirname(self.path))
         descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600)
         deadline = time.monotonic() + patience
         while not _try_lock(descriptor, fcntl.LOCK_EX):
@@ -34,8 +35,8 @@ class Lock:
 
     def share(self) -> BinaryIO:
         """With others who share it, for as long as the file that this gives is open."""
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        file = self.path.open("ab")
+        make_folder(os.path.dirname(self.path))
+        file = open(self.path, "ab")  # noqa: SIM115
         fcntl.flock(file, fcntl.LOCK_SH)
         return file
 
@@ -83,7 +84,7 @@ class Lock:
 
 
 def count_held(folder: Path) -> int:
-    return sum(Lock(path).is_held() for path in folder.glob("*"))
+    return sum(Lock(f"{folder}/{name}").is_held() for name in (os.listdir(folder) if os.path.isdir(folder) else ()))
 
 
 def _try_lock(descriptor: int, mode: int) -> bool:

@@ -58,7 +58,7 @@ class Slots:
             self.give_back(slot)
 
     def _try(self, cap: int) -> Lock | None:
-        with Lock(self._folder.with_suffix(".lock")):
+        with Lock(f"{self._folder}.lock"):
             if count_held(self._folder) >= cap:
                 return None
-            return next(slot for slot in (Lock(self._folder / str(n)) for n in itertools.count()) if slot.acquire())
+            return next(slot for slot in (Lock(f"{self._folder}/{n}") for n in itertools.count()) if slot.acquire())

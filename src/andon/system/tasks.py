@@ -28,3 +28,8 @@ async def to_the_end(work: Awaitable[T]) -> T:
 async def blocking(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Like asyncio.to_thread, but a cancellation waits for the work, so that no lock is let go while git writes."""
     return await to_the_end(asyncio.get_running_loop().run_in_executor(None, partial(work, *args, **kwargs)))
+
+
+async def blocking_unless(is_quick: bool, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Work that is known to take a millisecond or so costs more to hand to a thread than to do."""
+    return work(*args, **kwargs) if is_quick else await blocking(work, *args, **kwargs)

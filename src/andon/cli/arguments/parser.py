@@ -4,6 +4,8 @@ import argparse
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from andon.cli.preload import import_the_events
+
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -78,6 +80,7 @@ _UNUSED = _Unused()
 
 def _reader(kind: str) -> Callable[[str], object]:
     def read(text: str) -> object:
+        import_the_events()
         from andon.cli import values
 
         try:

@@ -22,6 +22,7 @@ from andon.sandbox.paths import is_within, parents
 from andon.sandbox.supervisor import Supervisor, launch_error, until_gone
 from andon.sandbox.toolbox import find_tools
 from andon.sandbox.variables import base_variables, search_path
+from andon.system.files import real_path
 from andon.system.tasks import to_the_end
 
 
@@ -112,7 +113,7 @@ class Bubblewrap:
         placed: dict[str, tuple[Mount, str]] = {}
         skipped: set[str] = set()
         for target, mount in mount_points.by_target([*job.mounts, job.workspace]).items():
-            source = _real_path(mount.source)
+            source = real_path(mount.source)
             if not skipped.isdisjoint(parents(target)):
                 continue
             if around := next(filter(placed.__contains__, parents(target)), None):
@@ -161,17 +162,6 @@ def _isolation() -> Sequence[str]:
         user, group = system.identity()
         options += ["--unshare-user", "--uid", str(user), "--gid", str(group)]
     return [*options, "--hostname", system.HOSTNAME]
-
-
-def _real_path(path: Path) -> str:
-    """Asked of the kernel, which is far quicker than os.path.realpath. Raises OSError if nothing is there."""
-    if sys.platform != "linux":
-        return os.path.realpath(path, strict=True)
-    descriptor = os.open(path, os.O_PATH)
-    try:
-        return os.readlink(f"/proc/self/fd/{descriptor}")
-    finally:
-        os.close(descriptor)
 
 
 def _reported(supervisor: Supervisor, key: str) -> int | None:

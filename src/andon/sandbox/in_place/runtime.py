@@ -156,7 +156,7 @@ class Runtime:
         """The ports on which a board can sign."""
         from andon.sandbox.proxy.egress import board_lock
 
-        ports = (int(path.name) for path in board_lock(self._state, 0).path.parent.glob("[0-9]*"))
+        ports = (int(path.name) for path in Path(board_lock(self._state, 0).path).parent.glob("[0-9]*"))
         return [port for port in ports if board_lock(self._state, port).is_held()]
 
 

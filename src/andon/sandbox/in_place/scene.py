@@ -107,7 +107,7 @@ def _take_home(state: Path, workspace: Path, stack: ExitStack) -> Path:
     locks = (Lock(state.resolve() / f"sandbox/home-{stem}-{number}.lock") for number in itertools.count(1))
     lock = next(filter(Lock.acquire, locks))
     stack.callback(lock.release)
-    remove(home := lock.path.with_suffix(""))
+    remove(home := Path(lock.path).with_suffix(""))
     home.mkdir(0o700)
     stack.callback(remove, home)
     return home
