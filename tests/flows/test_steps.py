@@ -68,6 +68,12 @@ def test_red_acceptance_goes_back_to_its_step_on_a_stronger_model(p):
     assert [call["model"] for call in p.show()["calls"]] == ["cheap", "mid"] and "should hold: mid" in p.brief("a-2")
 
 
+def test_a_tier_is_known_in_any_letter_case_and_a_models_name_stays_as_typed(p):
+    steps = [f"{name}: {{agent: worker, prompt: x, model: {model}}}" for name, model in (("a", "Strong"), ("b", "GLM"))]
+    run(p, f"steps: {{{', '.join(steps)}}}")
+    assert [call["model"] for call in p.show()["calls"]] == ["strong", "GLM"]
+
+
 FORKED = f"""
   steps:
     a: {WORK}

@@ -70,6 +70,18 @@ MISCHIEF = [
 ]
 
 
+@pytest.mark.parametrize("spoil", [lambda a, b: a.chmod(0o400), lambda a, b: os.link(a, b.parent / "link")])
+def test_what_a_check_does_to_a_file_in_the_second_of_its_check_out_is_undone(p, checkout, spoil):
+    p.commit({"d/a": "same", "b": "same"})
+    tip, workspace = checkout.repository.branch("main").tip, checkout.pool.take()
+    time.sleep(1.02 - time.time() % 1)
+    workspace.check_out(tip)
+    a, b = workspace.files / "d/a", workspace.files / "b"
+    spoil(a, b)
+    workspace.check_out(tip)
+    assert (a.stat().st_mode, a.stat().st_nlink, a.read_text()) == (b.stat().st_mode, 1, "same")
+
+
 @pytest.mark.parametrize("by_a_writer", [True, False])
 def test_no_hard_link_or_odd_mode_is_left_for_the_next_step(p, checkout, by_a_writer):
     p.commit({"a": "same", "b": "same"})

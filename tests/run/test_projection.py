@@ -30,3 +30,15 @@ def test_the_latest_runs_that_a_process_remembers_follow_every_write(p):
     assert states()["B"] == "interrupted"
     other.record("b", Dropped())
     assert states()["B"] == "dropped"
+
+
+def test_a_stream_that_was_read_to_its_end_still_shows_what_is_added_by_anyone(tmp_path):
+    own, other = Records(tmp_path).journal, Records(tmp_path).journal
+    with own.transaction():
+        assert own.read("notes") == []
+        own.append("notes", Dropped())
+        ((first, _, _),) = own.read("notes")
+        assert own.read("notes", first) == [] and len(own.read("notes")) == 1
+    other.append("notes", Dropped())
+    with own.transaction():
+        assert len(own.read("notes", first)) == 1

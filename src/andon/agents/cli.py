@@ -18,7 +18,7 @@ from andon.agents.agent import Call, Launch, Launcher, Reply, Watcher
 from andon.agents.logins import Credential
 from andon.agents.providers.api import LoginLapsed, ModelApi
 from andon.core.errors import UsageError
-from andon.core.settings import AgentSettings
+from andon.core.settings import AgentSettings, tier_or_name
 from andon.core.units import Usage
 from andon.sandbox.job import Exit
 
@@ -67,7 +67,7 @@ class Cli(ABC):
     def transcript(self, call: Call, activity: Callable[[str], None]) -> Transcript: ...
 
     def probe(self) -> str:
-        version, login = self.version(), self.login(self.model_name(self.settings.model or "mid"))
+        version, login = self.version(), self.login(self.model_name(tier_or_name(self.settings.model or "mid")))
         return f"{self.title} {version}, {login.describe()}" + f", at {self.settings.url}" * bool(self.settings.url)
 
     def model_name(self, model: str) -> str:

@@ -11,7 +11,7 @@ from andon.core.regulating import regulate
 from andon.core.results import MAIN, Address
 from andon.core.routing import route, stop
 from andon.core.run import Run
-from andon.core.settings import TIERS
+from andon.core.settings import TIERS, tier_or_name
 from andon.core.stops import Stop
 from andon.core.values import inputs_of
 
@@ -46,8 +46,8 @@ def tune(run: Run, visit: Visit, step: Step, fallback: int = 0) -> tuple[str, st
     model = next((wish.model for wish in wishes if wish and wish.model), step.model)
     if fallback:
         # A model that was named for the role's own agent would mean nothing to this one.
-        model = agent.model or next(tier for tier in (model, step.model, "mid") if tier in TIERS)
-    return model, next((wish.effort for wish in wishes if wish and wish.effort), step.effort)
+        model = agent.model or next(tier for tier in (model, step.model, "mid") if tier.lower() in TIERS)
+    return tier_or_name(model), next((wish.effort for wish in wishes if wish and wish.effort), step.effort)
 
 
 class _Decider:

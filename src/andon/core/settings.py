@@ -28,6 +28,11 @@ class Frozen(Struct, frozen=True, omit_defaults=True):
     """Base of all that is stored. Defaults are left out, so changing one changes what stored data means."""
 
 
+def tier_or_name(model: str) -> str:
+    """A tier is known in any letter case. A model's own name stays as it was typed."""
+    return model.lower() if model.lower() in TIERS else model
+
+
 class AgentSettings(Frozen, frozen=True):
     """One role's agent. What is unset comes from `default`, then from the flow's step."""
 

@@ -53,10 +53,14 @@ def look_up(frame: Frame, name: str) -> Any:
     return dig(frame.params, name)
 
 
-def dig(value: Any, path: str) -> Any:
-    for key in path.split("."):
+def lookup(value: Any, *keys: str) -> Any:
+    for key in keys:
         value = value.get(key) if isinstance(value, Mapping) else None
     return value
+
+
+def dig(value: Any, path: str) -> Any:
+    return lookup(value, *path.split("."))
 
 
 def resolve(frame: Frame, text: str) -> Any:

@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from andon.core.values import lookup
+
 _DEEPEST = 100
 # The standard readers take quadratic time for a key of very many parts, a long run of spaces, and nameless options.
 _MANY_PARTS = r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){100}"""
@@ -65,12 +67,6 @@ def _is_shallow(data: Any) -> bool:
         inner = (each for outer in level for each in (outer.values() if isinstance(outer, dict) else outer))
         level = list({id(each): each for each in inner if isinstance(each, dict | list)}.values())
     return not level
-
-
-def lookup(data: object, *keys: str) -> Any:
-    for key in keys:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data
 
 
 def table(data: object, *keys: str) -> dict[str, Any]:

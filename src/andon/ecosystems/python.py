@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from andon.core.text import listed
+from andon.core.values import lookup
 from andon.ecosystems import host
 from andon.ecosystems.ecosystem import Ecosystem, Fittings, Indexes
 from andon.ecosystems.files import DiskFiles, PastFiles, join
-from andon.ecosystems.manifests import canonical, lookup, pick, requirement_lines, strings, table
+from andon.ecosystems.manifests import canonical, pick, requirement_lines, strings, table
 from andon.ecosystems.requirements import Requirements, Site, read_requirements
 from andon.sandbox.job import Mount
 

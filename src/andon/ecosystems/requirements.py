@@ -10,9 +10,10 @@ from typing import Any
 
 from msgspec import Struct
 
+from andon.core.values import lookup
 from andon.ecosystems import host
 from andon.ecosystems.files import Files, join
-from andon.ecosystems.manifests import canonical, lookup, requirement_lines, strings, table
+from andon.ecosystems.manifests import canonical, requirement_lines, strings, table
 
 _FOR_TESTS = re.compile(r"(^|[-_/])test(s|ing)?([-_.]|$)")
 _FOR_DEVELOPERS = re.compile(r"(^|[-_/])(dev|develop|development|local)([-_.]|$)")

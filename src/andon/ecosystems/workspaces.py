@@ -9,9 +9,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from andon.core.settings import Check, Component
+from andon.core.values import lookup
 from andon.ecosystems.cargo import Cargo
 from andon.ecosystems.files import DiskFiles, join
-from andon.ecosystems.manifests import crate_tables, lookup, strings, table
+from andon.ecosystems.manifests import crate_tables, strings, table
 from andon.ecosystems.node import Node
 from andon.ecosystems.projects import find_projects
 from andon.ecosystems.python import Python

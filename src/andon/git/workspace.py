@@ -19,6 +19,7 @@ from andon.system.files import make_folder, read, remove, write_anew, write_atom
 from andon.system.locks import Lock
 
 _GITLINK_MODE = int(GITLINK, 8).to_bytes(4)
+_TWO_SECONDS = 2 * 10**9
 
 
 class _Claim(msgspec.Struct):
@@ -80,7 +81,9 @@ class Workspace:
         if saved and (saved.tree, saved.index_stamp) != (tip.tree, self._index_stamp()):
             saved = None
         census = _Census()
-        leaves = saved.leaves if saved and not saved.was_lent else self._defuse(census.see if saved else None)
+        # git tells times in whole seconds, so it misses a new mode on a file that it had only just written.
+        since = 0 if saved else self._index_stamp()[1] - _TWO_SECONDS
+        leaves = saved.leaves if saved and not saved.was_lent else self._defuse(census.see, since)
         if not saved or (saved.was_lent and not (leaves == saved.leaves and self._is_untouched(saved.mark, census))):
             for path in census.unlike_git:
                 os.unlink(path)
@@ -200,17 +203,18 @@ class Workspace:
         entries = os.scandir(self.view) if os.path.isdir(self.view) else ()
         return [(entry.name, entry.stat().st_ctime_ns) for entry in entries if entry.name not in ("HEAD", "index")]
 
-    def _defuse(self, see: Callable[[os.DirEntry[str]], None] | None = None) -> int:
+    def _defuse(self, see: Callable[[os.DirEntry[str]], None] | None = None, since: int = 0) -> int:
         """Removes what git must not meet: a nested `.git` can make it run commands, and a pipe can hang it.
 
-        Gives the number of files and empty folders that are left, and has `see` see each file.
+        Gives the number of files and empty folders that are left, and has `see` see each file in the folders that
+        have changed `since`.
         """
         remove(f"{self._index}.lock")
         folders, leaves, mount_point = [str(self.files)], 0, f"{self.files}/.git"
         for folder in folders:
             if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
                 os.chmod(folder, 0o755)
-            kept = 0
+            kept, is_recent = 0, not since or os.stat(folder).st_ctime_ns >= since
             for entry in list(os.scandir(folder)):
                 if entry.name.lower() == ".git":
                     # The empty one at the top is where a sandbox mounts its own.
@@ -221,7 +225,7 @@ class Workspace:
                     entry.is_symlink() and not os.readlink(entry.path).startswith(f"{self.folder}/builds/")
                 ):
                     kept, leaves = kept + 1, leaves + 1
-                    if see:
+                    if see and is_recent:
                         see(entry)
                 elif entry.is_dir(follow_symlinks=False):
                     folders.append(entry.path)

@@ -7,11 +7,11 @@ from typing import Any
 
 from andon.checks.flags import paths
 from andon.checks.flags.file import File
+from andon.core.values import dig, lookup
 from andon.ecosystems.manifests import (
     as_text,
     canonical,
     crate_tables,
-    lookup,
     parse,
     requirement_lines,
     strings,
@@ -57,7 +57,7 @@ def _with_origin(packages: dict[str, Any]) -> Iterator[str]:
 def _pyproject(text: str) -> Iterator[str]:
     data = parse("pyproject.toml", text)
     keys = ("project.dependencies", "build-system.requires", "tool.uv.dev-dependencies")
-    lists = [lookup(data, *key.split(".")) for key in keys]
+    lists = [dig(data, key) for key in keys]
     for key in ("project.optional-dependencies", "dependency-groups", "tool.pdm.dev-dependencies"):
         lists += table(data, *key.split(".")).values()
     yield from (name for entries in lists for entry in strings(entries) for name in _requirements(entry))

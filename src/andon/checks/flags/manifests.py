@@ -6,7 +6,8 @@ from typing import Any
 
 from andon.checks.flags import paths
 from andon.checks.flags.file import File
-from andon.ecosystems.manifests import as_text, lookup, parse, table
+from andon.core.values import dig
+from andon.ecosystems.manifests import as_text, parse, table
 
 _PYTHON_TOOLS = (
     "pytest coverage ruff mypy pyright basedpyright ty black isort pylint flake8 importlinter tox poe taskipy"
@@ -55,5 +56,5 @@ def _check_keys(name: str, manifest: dict[str, Any]) -> dict[str, Any]:
         if key.endswith(".*"):
             found |= {key[:-1] + inner: value for inner, value in table(manifest, key[:-2]).items()}
         else:
-            found[key] = lookup(manifest, *key.split("."))
+            found[key] = dig(manifest, key)
     return found

@@ -34,7 +34,7 @@ class Policy:
 
 
 def read_policy(needs: Needs, params: Mapping[str, Param]) -> Policy:
-    top, timeout = str(params.get("max_tier") or TIERS[-1]), str(params.get("timeout") or "") or None
+    top, timeout = str(params.get("max_tier") or TIERS[-1]).lower(), str(params.get("timeout") or "") or None
     if top not in TIERS:
         raise UsageError(f"There is no tier '{top}'.", did_you_mean(top, TIERS))
     try:
