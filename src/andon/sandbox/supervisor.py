@@ -86,8 +86,8 @@ class Supervisor:
     def note_activity(self) -> None:
         self._last_active = time.monotonic()
 
-    async def wait(self) -> Ending:
-        while self._status_reader in self._readers and not self._failure:
+    async def wait(self, *, for_output: bool = False) -> Ending:
+        while (self._readers if for_output else self._status_reader in self._readers) and not self._failure:
             deadline, ending = min(self._deadlines())
             if deadline <= time.monotonic():
                 return "finished" if self._finished_at else ending

@@ -177,9 +177,9 @@ async def _end(process: subprocess.Popen[bytes], watchdog: Watchdog, supervisor:
     await until_gone(process.pid, lambda: process.poll() is not None)
     supervisor.read_the_rest()
     first, namespace = _reported(supervisor, "child-pid"), _reported(supervisor, "pid-namespace")
-    if not first:
-        # One that bubblewrap had not named yet was killed with the group, and holds the status pipe until it is gone.
-        await supervisor.wait()
+    if not (first and namespace):
+        # One that bubblewrap had not named yet was killed with the group, and holds the output until it is gone.
+        await supervisor.wait(for_output=True)
     elif _is_running(first, namespace):
         # It dies with bubblewrap, unless it was still setting up.
         with suppress(ProcessLookupError):
