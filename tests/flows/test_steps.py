@@ -5,6 +5,8 @@ import json
 import pytest
 from support.project import APPROVE, DONE, REFUSE, report, wait_for
 
+from andon.project.config import read_settings
+
 OWN_FILE = 'echo "$ANDON_STEP $ANDON_ITEM" > "$ANDON_STEP$ANDON_ITEM.txt"\n'
 WORK = "{agent: worker, prompt: Work.}"
 
@@ -72,6 +74,8 @@ def test_a_tier_is_known_in_any_letter_case_and_a_models_name_stays_as_typed(p):
     steps = [f"{name}: {{agent: worker, prompt: x, model: {model}}}" for name, model in (("a", "Strong"), ("b", "GLM"))]
     run(p, f"steps: {{{', '.join(steps)}}}")
     assert [call["model"] for call in p.show()["calls"]] == ["strong", "GLM"]
+    p.write({"andon.yaml": "agents: {default: {command: [x], models: {Strong: Big}}}"})
+    assert read_settings(p.path)[0].agent("worker").models == {"strong": "Big"}
 
 
 FORKED = f"""

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from andon.git.checkout import Checkout
 from andon.git.command import GitError
 from andon.git.repository import Repository
+from andon.git.workspace import Workspace
 from andon.system.files import remove
 
 
@@ -70,16 +71,25 @@ MISCHIEF = [
 ]
 
 
-@pytest.mark.parametrize("spoil", [lambda a, b: a.chmod(0o400), lambda a, b: os.link(a, b.parent / "link")])
-def test_what_a_check_does_to_a_file_in_the_second_of_its_check_out_is_undone(p, checkout, spoil):
-    p.commit({"d/a": "same", "b": "same"})
-    tip, workspace = checkout.repository.branch("main").tip, checkout.pool.take()
-    time.sleep(1.02 - time.time() % 1)
-    workspace.check_out(tip)
-    a, b = workspace.files / "d/a", workspace.files / "b"
-    spoil(a, b)
-    workspace.check_out(tip)
-    assert (a.stat().st_mode, a.stat().st_nlink, a.read_text()) == (b.stat().st_mode, 1, "same")
+def test_a_mode_that_a_check_sets_in_the_second_when_git_recorded_the_file_is_undone(p, checkout):
+    p.commit({"d/a": "old", "b": "old"})
+    tip = checkout.repository.branch("main").tip
+    fresh, edited, dated = workspaces = [checkout.pool.take() for _ in range(3)]
+    edited.check_out(tip)
+    dated.check_out(tip)
+    time.sleep(3.02 - time.time() % 1)
+    fresh.check_out(tip)
+    edited.claim("andon/t", tip)
+    (edited.files / "d/a").write_text("new")
+    edited.check_out(saved := edited.save("Edit in place"))
+    os.utime(dated.files / "d/a", (1e9, 1e9))
+    dated.refresh()
+    for each in workspaces:
+        (each.files / "d/a").chmod(0o400)
+    for each, content in zip(workspaces, (tip, saved, tip), strict=True):
+        # As another process would find it.
+        Workspace(each.store, each.history, each.folder).check_out(content)
+        assert (each.files / "d/a").stat().st_mode == (each.files / "b").stat().st_mode
 
 
 @pytest.mark.parametrize("by_a_writer", [True, False])

@@ -2,6 +2,8 @@
 
 import itertools
 import os
+import stat
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -40,6 +42,7 @@ class _Census:
         self.weight = self.mark = self.newest = 0
         self.unlike_git: list[str] = []
         """Hard links, and files with a mode that no tree can hold. git takes them for unchanged, and leaves them."""
+        self._lately, self._with_new_files = time.time_ns() - _TWO_SECONDS, set[str]()
 
     def see(self, file: os.DirEntry[str]) -> None:
         status = file.stat(follow_symlinks=False)
@@ -48,6 +51,13 @@ class _Census:
         self.newest = max(self.newest, status.st_ctime_ns)
         if status.st_nlink > 1 or status.st_mode & 0o7600 != 0o600:
             self.unlike_git.append(file.path)
+        if status.st_ctime_ns > self._lately:
+            self._with_new_files.add(os.path.dirname(file.path))
+
+    def mark_folders(self) -> None:
+        """For the next check-out to look in them: a file that is changed in place leaves its folder as it was."""
+        for folder in self._with_new_files:
+            os.chmod(folder, stat.S_IMODE(os.stat(folder).st_mode))
 
 
 class _Saved(NamedTuple):
@@ -81,7 +91,7 @@ class Workspace:
         if saved and (saved.tree, saved.index_stamp) != (tip.tree, self._index_stamp()):
             saved = None
         census = _Census()
-        # git tells times in whole seconds, so it misses a new mode on a file that it had only just written.
+        # git tells times in whole seconds, so it misses a new mode on a file that it had only just recorded.
         since = 0 if saved else self._index_stamp()[1] - _TWO_SECONDS
         leaves = saved.leaves if saved and not saved.was_lent else self._defuse(census.see, since)
         if not saved or (saved.was_lent and not (leaves == saved.leaves and self._is_untouched(saved.mark, census))):
@@ -129,6 +139,8 @@ class Workspace:
 
     def refresh(self) -> None:
         """After timestamps were set by hand, which git would take for edits to hash and undo."""
+        self._defuse((census := _Census()).see)
+        census.mark_folders()
         self._git.run("update-index", "-q", "--refresh")
         self._show_index()
 
@@ -158,6 +170,7 @@ class Workspace:
         claim = msgspec.json.decode(read(self._claim), type=_Claim)
         make_folder(self.files)
         leaves = self._defuse((census := _Census()).see)
+        census.mark_folders()
         left_out = floods.drain(self._git, claim.room) if claim.room and census.weight > claim.room else ""
         tip, written, message = claim.tip, self._add_all(), f"{message}\n\n{left_out}".strip()
         # What was taken out of sight was not deleted: only what differs from the narrowed files is work.

@@ -27,9 +27,10 @@ def read_settings(root: Path, config: str | None = None) -> tuple[Settings, Docu
 
 
 def _expanded(agent: AgentSettings) -> AgentSettings:
-    """No shell reads a `command`, so nothing later would know `~/`."""
+    """No shell reads a `command`, so nothing later would know `~/`. Tiers are known in lower case."""
     command = agent.command and tuple(os.path.expanduser(word) if word[:2] == "~/" else word for word in agent.command)
-    return replace(agent, command=command, fallback=agent.fallback and _expanded(agent.fallback))
+    models = agent.models and {tier.lower(): model for tier, model in agent.models.items()}
+    return replace(agent, command=command, models=models, fallback=agent.fallback and _expanded(agent.fallback))
 
 
 def _check(settings: Settings, document: Document) -> None:
@@ -53,7 +54,7 @@ def _check_agent(agent: AgentSettings, place: tuple[str, ...], document: Documen
     if agent.command == () or (agent.command and len(agent.command[0].split()) != 1 and "/" not in agent.command[0]):
         raise document.fault((*place, "command"), "is not split into words.", "Write a list: [program, argument].")
     for tier in agent.models or {}:
-        if tier not in TIERS:
+        if tier.lower() not in TIERS:
             raise document.fault((*place, "models", tier), "unknown tier.", did_you_mean(tier, TIERS))
     if agent.fallback == AgentSettings():
         raise document.fault((*place, "fallback"), "names no agent.", "Write: fallback: {cli: codex}")

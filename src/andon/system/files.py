@@ -10,6 +10,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+_HAS_PROC = os.path.isdir("/proc/self/fd")
+
 
 def read_untrusted(folder: Path, name: str, limit: int) -> bytes | None:
     """None unless `name` is a regular file within `folder` and `limit`: a link could lead to a secret, a pipe hang."""
@@ -23,7 +25,7 @@ def read_untrusted(folder: Path, name: str, limit: int) -> bytes | None:
 
 def real_path(path: Path | str) -> str:
     """Asked of the kernel, which is far quicker than os.path.realpath. Raises OSError if nothing is there."""
-    if sys.platform != "linux":
+    if sys.platform != "linux" or not _HAS_PROC:
         return os.path.realpath(path, strict=True)
     descriptor = os.open(path, os.O_PATH)
     try:

@@ -9,7 +9,7 @@ def _run_options(sub: Parser) -> None:
     sub.value("--flow", "NAME|FILE", "the flow to follow (default: change)")
     sub.value("--config", "FILE", "settings to use in place of andon.yaml")
     sub.ticket("--model", "tiers", metavar="MODEL", help="the writers' model, or a tier: cheap, mid, strong")
-    sub.add_argument("--effort", choices=_EFFORTS, help="the writers' effort")
+    sub.add_argument("--effort", type=str.lower, choices=_EFFORTS, help="the writers' effort")
     sub.value("--fix-loops", "N", "fixes allowed for red checks (default: 2)", "whole")
     sub.value("--grant-until", "TIME", "let its clean work land unattended until then: 08:00, +10h", "future")
     sub.flag("--fix-base", "the checks cannot pass on the base, and mending that is the job")
