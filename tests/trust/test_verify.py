@@ -286,3 +286,9 @@ def test_a_grants_key_signs_only_within_the_grant():
 def test_no_words_of_an_agent_pass_for_a_trailer_or_a_record(text):
     commit = Commit("", "", (), commit_message(text, text, {"Andon-Change": "true"}))
     assert (commit.trailers("change"), commit.trailers("signer"), record_in(text)) == (["true"], [], None)
+
+
+def test_outside_a_repository_it_says_that_no_commit_was_checked(team, tmp_path):
+    said = team.andon("verify", cwd=tmp_path).stdout
+    assert "chain is whole" in said and "No commit was checked" in said and "was found" not in said
+    assert "not in a git repository" in team.andon("verify", "--only-andon", exit=2, cwd=tmp_path).stderr

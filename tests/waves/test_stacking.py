@@ -120,3 +120,25 @@ def test_the_morning_takes_one_command_to_read_and_one_to_sign(p):
     assert "andon show A C" in p.andon("approve", "A", "C", exit=1).stderr
     p.follow(p.andon("show", "--waiting").stdout, "Sign 2 changes: ", exit=0)
     assert sorted(p.landed()) == ["A", "B", "C"]
+
+
+def test_a_ticket_whose_dependencies_conflict_is_told_of_truly_before_and_after(p):
+    p.configure(builder='echo "$ANDON_TICKET" > shared.txt\n' + DONE)
+    p.plan("A", "B", "C", C={"after": ["A", "B"]})
+    assert "C did not start. Its dependency" in p.andon("wave", exit=3).stdout
+    assert "conflicts with the rest in shared.txt" in p.andon("wave", "--dry-run").stdout
+    assert "conflicts with the rest in shared.txt" in p.andon("wave", "C", "--dry-run", exit=2).stderr
+    p.andon("wave", "C", exit=2)
+    assert p.andon("pending").stdout.count("C did not start") == 1
+    p.sign("B")
+    said = p.andon("pending").stdout
+    assert "C did not start. Other tickets have moved on since" in said and "andon plan" in said
+
+
+def test_a_later_wave_of_named_tickets_does_not_hide_what_the_night_left(p):
+    p.configure()
+    p.plan("A", "B", B={"repos": ["../nowhere"]})
+    p.andon("wave", exit=3)
+    p.andon("add", "Later", "--id", "C")
+    p.andon("wave", "C", exit=3)
+    assert "B did not start" in p.andon("pending").stdout

@@ -11,7 +11,7 @@ from andon.api.starting import Prepared, WaveOptions, plan_wave
 from andon.api.status import grants_of
 from andon.core import budgets
 from andon.core.decide import tune
-from andon.core.errors import UsageError
+from andon.core.errors import Refusal, UsageError
 from andon.core.events import Site, Started, StepStarted
 from andon.core.flow import Flow
 from andon.core.frames import Visit
@@ -26,6 +26,7 @@ from andon.core.wave import Pick, Wave
 from andon.engine.engine import Engine
 from andon.engine.granting import awaiting_wave
 from andon.engine.preflight import Preflight, probe
+from andon.engine.stacking import starting_point
 from andon.git.repository import ticket_branch
 from andon.steps.agent import describe_call, time_limit
 from andon.steps.brief import brief
@@ -91,9 +92,14 @@ def rehearse_wave(session: Session, options: WaveOptions) -> PlannedWave:
         try:
             if ticket.repos or ticket.flow:
                 preflight.survey(project, ticket)
-        except UsageError as error:
+            backlog = current[project]
+            footing = backlog.footing(ticket)
+            if footing and not (backlog.unmet(ticket) or backlog.obstacle_if_named(ticket)):
+                # The work of its dependencies may not fit together.
+                starting_point(engine, preflight.survey(project, ticket)[1], footing)
+        except (UsageError, Refusal) as error:
             if any(named.pick == Pick(project, ticket.id) for named in started.named):
-                raise
+                raise UsageError(error.cause, error.remedy, output=error.output) from None
             return replace(ticket, held=error.cause)
         return ticket
 

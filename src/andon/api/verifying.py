@@ -46,7 +46,8 @@ def verify(
 ) -> Verification:
     """`commits` is `START..END`, or a commit with its history. Outside a project, only the journal is checked."""
     found = Verification(_chain(session))
-    if found.journal and not (session.is_in_project or commits or signers):
+    if found.journal and not (session.is_in_project or commits or signers or remote or only_andon):
+        found.notes.append("No commit was checked, since this folder is in no repository. Run it in each project.")
         return found
     listed = Signers.read(signers, Path(session.project)) if signers else None
     # A pipeline may have no home that can be written.

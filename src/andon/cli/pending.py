@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from itertools import islice
 
 from andon.api import status as api
 from andon.api.session import Session
@@ -12,6 +13,8 @@ from andon.core.draw import way_on
 from andon.core.standing import Standing
 from andon.core.units import cost
 from andon.core.wave import Wave
+
+_MOST_WAVES_BACK = 10
 
 
 def pending(args: Namespace) -> int:
@@ -36,14 +39,20 @@ def pending(args: Namespace) -> int:
 
 
 def _unfinished_waves(session: Session, standings: list[Standing], everywhere: bool) -> dict[str, Wave]:
-    """Those that hold up a run, and the last one if it left work undone."""
+    """Those that hold up a run, and those that left work undone: the last, and the last that drew from the plan."""
     records = session.records
     waves = {each.wave: records.waves[each.wave] for each in standings if stands_with_wave(each)}
     in_view = (wave for wave in records.all_waves() if everywhere or session.sees(wave))
-    if last := next((wave for wave in in_view if wave.has_plan), None):
-        is_cut_off = not last.ended and not records.wave_lock(last.id).is_held()
-        if unstarted(session, last) or (is_cut_off and way_on(last, records.in_wave(last.id))):
-            waves[last.id] = last
+    recent = (wave for wave in in_view if wave.has_plan)
+    told: set[str] = set()
+    for number, wave in enumerate(islice(recent, _MOST_WAVES_BACK)):
+        if wave.draws or not number:
+            left = {name for names in unstarted(session, wave).values() for name in names}
+            is_cut_off = not wave.ended and not records.wave_lock(wave.id).is_held()
+            if left - told or (is_cut_off and way_on(wave, records.in_wave(wave.id))):
+                waves[wave.id], told = wave, left
+        if wave.draws:
+            break
     return {name: wave for name, wave in waves.items() if wave.has_plan}
 
 

@@ -29,11 +29,12 @@ def verify(args: Namespace) -> int:
         if args.commits or args.remote or args.only_andon:
             raise UsageError("An audit file is checked by itself.", "Beside --audit, give only --signers or --json.")
         return _verify_audit(Path(args.audit), signers, args.json)
-    found = api.verify(Session(), args.commits, signers=signers, remote=args.remote, only_andon=args.only_andon)
+    session = Session()
+    found = api.verify(session, args.commits, signers=signers, remote=args.remote, only_andon=args.only_andon)
     if args.json:
         print_json({"holds": found.holds, "shows": _shows(found.signers), **msgspec.to_builtins(found)})
     else:
-        show(_report(found))
+        show(_report(found, session.is_in_project))
     return 0 if found.holds else 1
 
 
@@ -41,7 +42,7 @@ def _shows(signers: object) -> str:
     return "signers" if signers else "consistency"
 
 
-def _report(found: api.Verification) -> Iterator[Line]:
+def _report(found: api.Verification, is_in_project: bool) -> Iterator[Line]:
     for each in found.commits:
         if mark := _MARKS.get(each.result):
             who = dim(f"  {', '.join(each.signers)}" * bool(each.signers))
@@ -62,7 +63,7 @@ def _report(found: api.Verification) -> Iterator[Line]:
         yield [_GOOD, f"{count(good, 'commit matches', 'commits match')} what was signed{by}."]
         if not found.signers:
             yield [_UNSURE, _NO_KEYS]
-    elif not results["failed"]:
+    elif is_in_project and not results["failed"]:
         yield ["  No commit of andon's was found."]
     if others:
         yield [

@@ -31,12 +31,22 @@ def wave_end(session: Session, wave: Wave, runs: Sequence[Standing]) -> Iterator
     for state in ("interrupted", "paused"):
         names = [session.name_of(run) for run in runs if run.state == state and stands_with_wave(run)]
         yield from paragraph(f"{state.capitalize()}: {some(names)}.", "  ", "yellow") if names else ()
-    for cause, names in unstarted(session, wave).items():
-        yield from paragraph(f"{some(names)} did not start. {cause}", "  ", "yellow")
+    yield from _unstarted_lines(session, wave)
     if any(standing.awaits_signature for standing in runs):
         yield ["  To sign:  ", command("andon review")]
     if (not is_live or any(map(stands_with_wave, runs))) and (step := way_on(wave, runs)):
         yield ["  To go on: ", command(step)]
+
+
+def _unstarted_lines(session: Session, wave: Wave) -> Iterator[Line]:
+    left = unstarted(session, wave)
+    moved = session.records.since(wave.ended_at) if left and wave.ended else ()
+    may_be_outdated = any(run.project in wave.started.bases for run in moved)
+    for cause, names in left.items():
+        then = "Other tickets have moved on since, but this was why: " * may_be_outdated
+        yield from paragraph(f"{some(names)} did not start. {then}{cause}", "  ", "yellow")
+    if may_be_outdated:
+        yield ["  To see what is ready now: ", command("andon plan")]
 
 
 def stands_with_wave(run: Standing) -> bool:

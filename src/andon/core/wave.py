@@ -105,6 +105,7 @@ class Wave:
         self.dropped: set[Pick] = set()
         self.stop_requested = False
         self.ended: WaveEnded | None = None
+        self.ended_at = 0.0
 
     def apply(self, event: WaveEvent, at: float) -> None:
         match event:
@@ -126,7 +127,7 @@ class Wave:
                 elif budget and self.ended and self.ended.reason == "budget":
                     self.ended = replace(self.ended, detail="It ended on its budget, which has been raised.", top_up="")
             case WaveEnded():
-                self.ended = event
+                self.ended, self.ended_at = event, at
 
     @property
     def has_plan(self) -> bool:
