@@ -21,7 +21,6 @@ class CommandAgent:
     def __init__(self, settings: AgentSettings) -> None:
         self._argv = settings.command or ()
         self._models = settings.models or {}
-        self._tools = tuple(map(Path, filter(os.path.isabs, self._argv[:1])))
 
     def probe(self) -> str:
         program = self._argv[0]
@@ -52,10 +51,11 @@ class CommandAgent:
             "ANDON_MODEL": self.model_name(call.model),
             "ANDON_EFFORT": call.effort,
             "ANDON_CALL": str(call.number),
-            "ANDON_SCHEMA": f"{call.folder_inside}/{SCHEMA}",
-            "ANDON_REPORT": f"{call.folder_inside}/{REPORT}",
+            "ANDON_SCHEMA": str(call.folder_inside / SCHEMA),
+            "ANDON_REPORT": str(call.folder_inside / REPORT),
         }
-        ended = await launch(Launch(self._argv, env, tools=self._tools))
+        program = Path(self._argv[0])
+        ended = await launch(Launch(self._argv, env, tools=(program,) if program.is_absolute() else ()))
         return calls.stalled(ended) or (calls.crashed(ended) if ended.code else _read_report(call.folder))
 
 

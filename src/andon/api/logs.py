@@ -23,7 +23,7 @@ def of_attempt(session: Session, run: Run, attempt: Attempt) -> dict[str, str]:
 
 
 def of_wave(session: Session, wave: Wave) -> str:
-    return _tail(Path(session.wave_log(wave.id)), _LONGEST)
+    return _tail(session.wave_log(wave.id), _LONGEST)
 
 
 def last_line(session: Session, run: Run, attempt: Attempt) -> str:

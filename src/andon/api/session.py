@@ -124,8 +124,8 @@ class Session:
         """Where its briefs, logs and captures are kept."""
         return self.state / "runs" / run.id
 
-    def wave_log(self, wave: str) -> str:
-        return f"{self.state}/waves/{wave}.log"
+    def wave_log(self, wave: str) -> Path:
+        return self.state / "waves" / f"{wave}.log"
 
     def sees(self, wave: Wave) -> bool:
         return any(map(self.has_in_view, wave.started.bases))

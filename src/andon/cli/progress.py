@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from andon.api.session import Session
 from andon.api.status import grants_of
 from andon.cli import story
-from andon.cli.terminal import Line, Styled, bold, clipped, dim, has_colour, render, show, table
+from andon.cli.terminal import Line, Styled, bold, clipped, dim, has_colour, show, table
 from andon.cli.wave_end import grant_lines
 from andon.core.events import RunEvent, StepFinished, StepStarted
 from andon.core.run import Run
@@ -19,7 +19,6 @@ from andon.core.text import listed
 from andon.core.units import Usage, cost, format_seconds, format_tokens
 from andon.core.wave import Wave
 from andon.engine.observer import Observer
-from andon.system.files import make_folder
 
 if TYPE_CHECKING:
     from andon.cli.live import LiveView
@@ -131,10 +130,10 @@ class Progress(Observer):
             yield [dim(f"{wave.id}: {cost(spent)}, of {wave.budget}. Ctrl-C pauses.")]
 
 
-def add_to_log(session: Session, wave: str, lines: Sequence[Line] = ()) -> str:
-    make_folder(os.path.dirname(path := session.wave_log(wave)))
-    with open(path, "ab") as log:
-        log.write("".join(f"{render(line, colour=False)}\n" for line in lines).encode())
+def add_to_log(session: Session, wave: str, lines: Sequence[Line] = ()) -> Path:
+    (path := session.wave_log(wave)).parent.mkdir(exist_ok=True)
+    with path.open("a", encoding="utf-8") as log:
+        show(lines, log)
     return path
 
 

@@ -130,8 +130,6 @@ def table(rows: Sequence[Sequence[Part]], header: Sequence[str] = (), right: Seq
 
 def clipped(line: Line) -> Line:
     """To one row of the terminal."""
-    if not sys.stdout.isatty():
-        return line
     room, parts = width() - 1, list[Part]()
     for part in line:
         text, style = Styled(part, "") if isinstance(part, str) else part

@@ -4,7 +4,6 @@ import os
 import sys
 import time
 from argparse import Namespace
-from pathlib import Path
 
 from andon.api import starting
 from andon.api.session import Session
@@ -86,7 +85,7 @@ def _detach(session: Session, wave: Wave, words: list[str]) -> int:
     """Has another process type `words`, and waits until it has resumed the wave or refused to."""
     from andon.api.errands import detach
 
-    log, resumes = Path(add_to_log(session, wave.id)), wave.resumes
+    log, resumes = add_to_log(session, wave.id), wave.resumes
     with log.open("ab") as errors:
         logged = errors.tell()
         driver = detach(session, words, errors)

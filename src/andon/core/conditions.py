@@ -8,7 +8,7 @@ from andon.core.components import aim_of
 from andon.core.flow import VERDICTS
 from andon.core.frames import Frame
 from andon.core.run import Run
-from andon.core.values import Condition, alternatives, look_up
+from andon.core.values import Condition, alternatives, value_named
 
 
 def _one_finding_left(run: Run, frame: Frame, name: str) -> bool:
@@ -52,7 +52,7 @@ def holds(run: Run, frame: Frame, name: str, text: str | None) -> bool:
         if not part:
             return True
         fact = FACTS.get(part.name)
-        return part.holds_for(fact(run, frame, name) if fact else look_up(frame, part.name))
+        return part.holds_for(fact(run, frame, name) if fact else value_named(frame, part.name))
 
     return not text or any(all(map(is_met, parts)) for parts in alternatives(text))
 

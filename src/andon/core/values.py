@@ -45,7 +45,7 @@ def reference(text: object) -> str | None:
     return text[1:] if isinstance(text, str) and text.startswith("$") and not text.startswith("$$") else None
 
 
-def look_up(frame: Frame, name: str) -> Any:
+def value_named(frame: Frame, name: str) -> Any:
     """None for an output that was not given, as a skipped step's."""
     first, dot, rest = name.partition(".")
     if dot and first in frame.outputs:
@@ -65,7 +65,7 @@ def dig(value: Any, path: str) -> Any:
 
 def resolve(frame: Frame, text: str) -> Any:
     name = reference(text)
-    return text.removeprefix("$") if name is None else look_up(frame, name)
+    return text.removeprefix("$") if name is None else value_named(frame, name)
 
 
 def filled_in(frame: Frame, text: str) -> str:
@@ -73,7 +73,7 @@ def filled_in(frame: Frame, text: str) -> str:
 
     def value(at: re.Match[str]) -> str:
         is_a_step = at[1] in frame.flow.steps or at[1] in frame.flow.repairs
-        return as_text(look_up(frame, f"{at[1]}.{at[2]}")) if is_a_step else at[0]
+        return as_text(value_named(frame, f"{at[1]}.{at[2]}")) if is_a_step else at[0]
 
     return OUTPUT.sub(value, text)
 

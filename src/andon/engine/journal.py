@@ -83,19 +83,17 @@ class Journal:
             if can_be_redone != self._is_lenient:
                 self.db.execute(f"PRAGMA synchronous = {'NORMAL' if can_be_redone else 'FULL'}")
                 self._is_lenient = can_be_redone
+            self._read_to.clear()
             self.db.execute("BEGIN IMMEDIATE")
             yield
             self.db.execute("COMMIT")
         except BaseException as error:
             self.db.rollback()
-            self._read_to.clear()
             self._afterwards.clear()
             self._on_rollback()
             if isinstance(error, sqlite3.OperationalError):
                 raise AndonError(f"The journal {self._path} cannot be written: {error}.", _REMEDY) from None
             raise
-        finally:
-            self._read_to.clear()
         while self._afterwards:
             self._afterwards.pop(0)()
 
@@ -116,7 +114,7 @@ class Journal:
             )
 
     def read(self, stream: str, after: int = 0) -> list[Entry]:
-        if self._read_to.get(stream) == after:
+        if self.db.in_transaction and self._read_to.get(stream) == after:
             return []
         query = "SELECT format, seq, microseconds / 1e6, body FROM events WHERE stream = ? AND seq > ? ORDER BY seq"
         entries = [self._readable(*row) for row in self.db.execute(query, (stream, after))]

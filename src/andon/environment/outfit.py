@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
-from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,6 +12,7 @@ from msgspec.structs import replace
 from andon.ecosystems import host
 from andon.ecosystems.ecosystem import Fittings
 from andon.git.workspace import Workspace
+from andon.sandbox.in_place.stand_ins import moved, relocated
 from andon.sandbox.job import Job, Mount, Sandbox
 from andon.system.files import remove
 
@@ -30,11 +30,6 @@ def _patterns_below(folder: tuple[str, ...], pattern: tuple[str, ...]) -> list[s
     return _patterns_below(folder[1:], pattern[1:]) if fnmatchcase(folder[0], pattern[0]) else []
 
 
-@cache
-def _git_places(root: Path) -> tuple[Path, Path]:
-    return root / ".git", root / ".git/objects"
-
-
 class Outfit:
     def __init__(self, sandbox: Sandbox, workspace: Workspace, root: Path) -> None:
         self.sandbox, self.workspace, self.root = sandbox, workspace, root
@@ -44,8 +39,8 @@ class Outfit:
         self.files = Mount(self.workspace.files, self.root, "write")
         self.is_contained = self.sandbox.inside(self.files) == self.root
         """Whether a job finds each mount at its target."""
-        self.mounts = [*map(Mount, (workspace.view, workspace.history.objects), _git_places(root))]
-        remove(f"{self.workspace.folder}/scratch")
+        self.mounts = [Mount(workspace.view, root / ".git"), Mount(workspace.history.objects, root / ".git/objects")]
+        remove(self.workspace.folder / "scratch")
 
     def in_workspace(self, target: Path) -> Path | None:
         return self.workspace.files / target.relative_to(self.root) if target.is_relative_to(self.root) else None
@@ -87,8 +82,6 @@ class Outfit:
         mounts = tuple(mounts)
         env, path = {**self.env, **job.env}, [*self.path, *job.path]
         for mount in () if self.is_contained else mounts:
-            from andon.sandbox.in_place.stand_ins import moved, relocated
-
             # Unmoved, these would name the user's own folder, and not the one that stands in for it.
             if not mount.target.is_relative_to(self.root) and not self.root.is_relative_to(mount.target):
                 env, path = relocated(env, mount), [Path(moved(str(each), mount)) for each in path]

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from contextvars import ContextVar
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -63,11 +62,6 @@ under_way = ContextVar[UnderWay | None]("under_way", default=None)
 """The step for which the current task works."""
 
 
-@lru_cache(256)
-def _folder(state: Path, run: str, step: str) -> Path:
-    return state / "runs" / run / step
-
-
 class Workshop:
     def __init__(self, state: Path, checkouts: Checkouts, observations: Observations, busy: Busy) -> None:
         self.state, self.checkouts, self.observations = state, checkouts, observations
@@ -81,7 +75,7 @@ class Workshop:
         self._agents: dict[bytes, Agent] = {}
 
     def folder(self, run: str, address: Address | str) -> Path:
-        return _folder(self.state, run, str(address))
+        return self.state / "runs" / run / str(address)
 
     def store(self, sites: Mapping[str, Site], name: str = HOME) -> "Store":
         return self.checkouts[sites[name].root].store
